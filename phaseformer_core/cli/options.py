@@ -1,0 +1,32 @@
+"""Options and output that several commands share."""
+
+import argparse
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def integer(low: int, high: int) -> Callable[[str], int]:
+    """An argument type for whole numbers from `low` to `high`."""
+
+    def whole_number(text: str) -> int:
+        if not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:,} to {high:,}")
+        return int(text)
+
+    return whole_number
+
+
+def add_seed(parser: argparse.ArgumentParser, meaning: str, default: int = 0) -> None:
+    parser.add_argument(
+        "--seed", type=integer(0, 2**31), default=default, help=f"{meaning} (default {default})"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def report(arguments: argparse.Namespace, facts: Mapping[str, Any], text: str) -> None:
+    """Print a command's result. Progress belongs on standard error."""
+    print(json.dumps(facts, indent=2) if arguments.json else text)

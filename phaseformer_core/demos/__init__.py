@@ -1,0 +1,1 @@
+"""Demonstrations: reading, planning and diagnosing them."""

@@ -1,0 +1,91 @@
+"""Episodes as flat arrays."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstrations:
+    """`actions[t]` was commanded on seeing `states[t]`, and held for 1 / `rate` seconds."""
+
+    states: np.ndarray  # (steps, state size)
+    actions: np.ndarray  # (steps, action size)
+    episode_ends: np.ndarray  # (episodes,), one past each episode's last step
+    rate: float
+    notes: tuple[str, ...] = ()  # what reading them dropped or changed, and why
+
+    @classmethod
+    def from_episodes(
+        cls,
+        episodes: Iterable[tuple[np.ndarray, np.ndarray]],
+        rate: float,
+        notes: Iterable[str] = (),
+    ) -> "Demonstrations":
+        """Join one or more (states, actions) pairs."""
+        states, actions = zip(*episodes, strict=True)
+        ends = np.cumsum([len(episode) for episode in states])
+        return cls(np.concatenate(states), np.concatenate(actions), ends, rate, tuple(notes))
+
+    def __len__(self) -> int:
+        return len(self.episode_ends)
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for start, end in zip(self.episode_starts, self.episode_ends, strict=True):
+            yield self.states[start:end], self.actions[start:end]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.episode_ends, prepend=0)
+
+    @property
+    def episode_starts(self) -> np.ndarray:
+        return self.episode_ends - self.lengths
+
+    @property
+    def phases(self) -> np.ndarray:
+        """ρ = t / (L - 1) of every step."""
+        steps = np.arange(len(self.states)) - np.repeat(self.episode_starts, self.lengths)
+        return steps / np.repeat(self.lengths - 1, self.lengths)
+
+    def select(self, indices: Iterable[int]) -> "Demonstrations":
+        episodes = list(self)
+        return self.from_episodes((episodes[i] for i in indices), self.rate, self.notes)
+
+    def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
+        """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""
+        states = self.states.astype(float)
+        states[:, task.angle_columns] = np.unwrap(states[:, task.angle_columns], axis=0)
+        at = self.episode_starts[:, None] + np.outer(self.lengths - 1, np.linspace(0, 1, count))
+        paths = np.stack([np.interp(at, np.arange(len(states)), c) for c in states.T], axis=-1)
+        turns = np.round(paths[:, :1, task.angle_columns] / (2 * np.pi))
+        paths[..., task.angle_columns] -= 2 * np.pi * turns
+        return paths
+
+    def check(self, task: Task, source: object) -> None:
+        """Refuse data that is malformed or does not fit the task, naming `source`."""
+        ends = self.episode_ends
+        if ends.ndim != 1 or not len(ends) or ends.dtype.kind != "i" or self.lengths.min() < 2:
+            raise InputError(f"{source}: `episode_ends` must be integers that rise by 2 or more")
+        for name, width in ("states", task.state_size), ("actions", task.action_size):
+            values = getattr(self, name)
+            if values.shape != (ends[-1], width):
+                raise InputError(
+                    f"{source}: `{name}` has shape {values.shape}, but task {task.name} and "
+                    f"`episode_ends` call for ({ends[-1]}, {width}); is it another task's data?"
+                )
+            if len(bad := np.flatnonzero(~(np.abs(values) < 1e9).all(axis=1))):
+                episode = np.searchsorted(ends, bad[0], side="right") + 1
+                raise InputError(
+                    f"{source}: `{name}` is NaN, infinite or beyond 1e9 in row {bad[0]} "
+                    f"(episode {episode}); remove that episode"
+                )
+        if not np.isclose(self.rate, task.rate, rtol=1e-3):
+            raise InputError(
+                f"{source}: sampled at {self.rate:g} Hz, but task {task.name} runs at "
+                f"{task.rate:g} Hz; use the task that it was made for"
+            )

@@ -1,0 +1,1 @@
+"""Closed-loop episodes, their metrics and their pictures."""

@@ -1,0 +1,49 @@
+"""Numbers out of ROS messages. Only attributes are read, so live and bagged messages both fit."""
+
+import math
+from typing import Any
+
+from .errors import InputError
+from .task import Entity, Task
+
+
+def read_state(message: Any, entity: Entity, unit: float) -> tuple[float, ...]:
+    """An entity's state, in task units, from a pose, odometry, point or joint state message."""
+    if entity.kind == "vector":
+        return _joints(message, "position", entity)
+    while hasattr(message, "pose"):
+        message = message.pose
+    place = getattr(message, "position", None) or getattr(message, "point", message)
+    if entity.kind == "point":
+        return place.x / unit, place.y / unit
+    yaw = message.theta if hasattr(message, "theta") else _yaw(message.orientation)
+    return place.x / unit, place.y / unit, yaw
+
+
+def read_action(message: Any, task: Task) -> tuple[float, ...]:
+    """An action, in task units, from a twist, point, pose or joint state message."""
+    robot = task.entities[task.robot]
+    if robot.kind == "vector":
+        return _joints(message, task.action.kind, robot)
+    if task.action.kind == "position":
+        return read_state(message, robot, task.unit)
+    twist = getattr(message, "twist", message)
+    second = twist.angular.z if task.action.kind == "twist" else twist.linear.y / task.unit
+    return twist.linear.x / task.unit, second
+
+
+def _yaw(q: Any) -> float:
+    """NaN for the all-zero quaternion, which trackers send for a body that they have lost."""
+    if not (q.x or q.y or q.z or q.w):
+        return math.nan
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
+def _joints(message: Any, field: str, entity: Entity) -> tuple[float, ...]:
+    values = dict(zip(message.name, getattr(message, field), strict=False))
+    if missing := [joint for joint in entity.joints if joint not in values]:
+        raise InputError(
+            f"the joint state has no {field} for {', '.join(missing)}; "
+            f"it names {', '.join(message.name) or 'no joints'}: correct the task's `joints`"
+        )
+    return tuple(float(values[joint]) for joint in entity.joints)

@@ -1,0 +1,1 @@
+"""All that a robot needs to run a policy."""

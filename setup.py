@@ -1,0 +1,54 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "phaseformer_ros"
+NODES = ["policy", "phase_estimator", "nav_sim", "pusht_sim", "recorder", "viewer", "watchdog"]
+FOLDERS = {
+    "launch": "*.launch.py",
+    "config/tasks": "*.yaml",
+    "config/recipes": "*.yaml",
+    "config/robots": "*.yaml",
+    "config/rviz": "*.rviz",
+    "resource/policies": "*.safetensors",
+}
+MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "visualization"]
+EVERYTHING = [
+    "matplotlib",
+    "onnx",
+    "onnxruntime",
+    "pooch",
+    "pygame",
+    "pymunk>=6.6",
+    "rosbags>=0.10",
+    "scipy",
+    "torch>=2.4",
+    "tqdm",
+    "zarr>=2.16,<3",
+]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Deterministic multimodal behaviour cloning that steers in microseconds.",
+    license="MIT",
+    python_requires=">=3.10",
+    packages=find_packages(include=["phaseformer_*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{folder}", glob(f"{folder}/{end}")) for folder, end in FOLDERS.items()),
+    ],
+    install_requires=["msgspec>=0.18", "numba>=0.59", "numpy", "ruamel.yaml", "safetensors"],
+    extras_require={
+        "all": EVERYTHING,
+        "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
+        "test": ["gym-pusht", "hypothesis", "mypy", "pymunk<7", "pytest", "ruff"],
+    },
+    entry_points={
+        "console_scripts": [
+            "phaseformer = phaseformer_core.cli:main",
+            *(f"{node}_node = {NAME}.{node}_node:main" for node in NODES),
+        ]
+    },
+)
