@@ -23,6 +23,26 @@ def add_seed(parser: argparse.ArgumentParser, meaning: str, default: int = 0) ->
     )
 
 
+class _ChooseTopic(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option: Any = None) -> None:
+        name, _, topic = text.partition("=")
+        if not (name and topic):
+            parser.error("--topic takes NAME=TOPIC, where NAME is an entity or `action`")
+        namespace.topics = namespace.topics | {name: topic}
+
+
+def add_topics(parser: argparse.ArgumentParser) -> None:
+    """`arguments.topics` maps an entity's name, or "action", to a bag's topic."""
+    parser.add_argument(
+        "--topic",
+        action=_ChooseTopic,
+        dest="topics",
+        default={},
+        metavar="NAME=TOPIC",
+        help="read an entity, or `action`, from this topic of a bag (may be repeated)",
+    )
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
