@@ -1,0 +1,89 @@
+"""The episode loop: a controller drives a simulator."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InputError
+from ..sims.simulator import Simulator
+
+if TYPE_CHECKING:
+    from ..runtime.controller import Controller
+
+SETTLING = 2.0  # s for which the stop is applied before an episode is judged
+LONGEST_SILENCE = 10.0  # s; a controller that observes nothing never reaches its time limit
+OWN_STOPS = ("goal", "phase")  # the reasons of a controller that takes its work to be done
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """`actions[t]` was the latest command, and `phases[t]` its ρ, at the true `states[t]`."""
+
+    seed: int
+    states: np.ndarray  # (steps + 1, state size), 1 / rate apart, the settling included
+    actions: np.ndarray  # (steps, action size)
+    phases: np.ndarray  # (steps,)
+    outcome: str  # see `name_outcome`
+    reason: str  # why the controller stopped; "" if something else ended the episode
+    driven: int  # steps before the stop
+    episode_score: float | None
+
+
+def name_outcome(simulator: Simulator, reason: str) -> str:
+    """success, collision, missed, timeout, or the guard's `reason`, once an episode has ended."""
+    if simulator.failure:
+        return simulator.failure
+    if simulator.on_goal:
+        return "success"
+    if reason == "time_limit":
+        return "timeout"
+    return "missed" if reason in ("", *OWN_STOPS) else reason
+
+
+def run_episode(
+    controller: "Controller", simulator: Simulator, seed: int = 0, published: bool = False
+) -> Episode:
+    """Run until the controller stops, and judge the state `SETTLING` seconds later.
+
+    With `published`, end as the benchmark's authors do; give it a controller with until="time".
+    """
+    if published and not simulator.published:
+        raise InputError(f"task {simulator.task.name} has no published protocol")
+    rules = simulator.published if published else None
+    limit, ends_on_success = rules or (math.inf, False)
+    period = 1 / simulator.task.rate
+    controller.reset(seed)
+    step = controller.step(simulator.reset(seed))
+    states, actions, phases = [simulator.state], [], []
+    driven, silence = 0, 0.0
+    while len(actions) < limit and not simulator.failure:
+        if not step.done:
+            driven += 1
+        elif not rules:
+            limit = driven + math.ceil(SETTLING / period - 1e-9)
+        observation = simulator.step(step.action if step.done or not silence else None)
+        states.append(simulator.state)
+        actions.append(step.action.copy())
+        phases.append(step.phase)
+        if ends_on_success and simulator.on_goal:
+            break
+        if step.done or simulator.failure:
+            continue
+        silence += period
+        if observation is not None:
+            step, silence = controller.step(observation, silence), 0.0
+        elif silence > LONGEST_SILENCE:
+            step = controller.stop("stale") or step
+    outcome = name_outcome(simulator, step.reason or ("time_limit" if ends_on_success else ""))
+    arrays = np.array(states), np.array(actions), np.array(phases)
+    return Episode(seed, *arrays, outcome, step.reason, driven, simulator.episode_score)
+
+
+def evaluate(
+    controller: "Controller", simulator: Simulator, seeds: Iterable[int], published: bool = False
+) -> list[Episode]:
+    """One episode per seed. `metrics.summarise` turns them into figures."""
+    return [run_episode(controller, simulator, seed, published) for seed in seeds]
