@@ -65,9 +65,11 @@ def route_corners(room: Navigation) -> list[np.ndarray]:
     return [np.array([room.start[:2], *r.waypoints, r.goal], dtype=float) for r in room.routes]
 
 
-def nearest_route(routes: list[np.ndarray], states: np.ndarray) -> int:
-    """Which of the polylines `routes` a path of poses keeps closest to."""
-    return min(range(len(routes)), key=lambda i: _squared_distance(states, routes[i]))
+def nearest_route(routes: list[np.ndarray], states: np.ndarray) -> int | None:
+    """Which of the polylines `routes` a path of poses keeps closest to; None before they part."""
+    distances = [_squared_distance(states, corners) for corners in routes]
+    least = min(distances)
+    return distances.index(least) if distances.count(least) == 1 else None
 
 
 @kernel

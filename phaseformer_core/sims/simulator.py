@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from ..errors import InputError
-from ..task import Navigation, Task
+from ..settings import convert
+from ..task import Disturbances, Navigation, Task
 
 
 class Published(NamedTuple):
@@ -43,7 +45,8 @@ def make_simulator(task: Task) -> Simulator:
     """The simulator that the task names."""
     if task.simulator is None:
         raise InputError(
-            f"task {task.name} has no `simulator`; add one to its file, or run on the robot"
+            f"task {task.name} has no `simulator`; run its policy on the robot, "
+            "or add one to the task file and train again"
         )
     if isinstance(task.simulator, Navigation):
         from .navigation import NavigationSimulator
@@ -52,3 +55,14 @@ def make_simulator(task: Task) -> Simulator:
     from .pusht import PushTSimulator
 
     return PushTSimulator(task)
+
+
+def disturbed(task: Task, **changes: float) -> Task:
+    """The task with these of its simulator's `disturbances` changed."""
+    if not isinstance(room := task.simulator, Navigation):
+        raise InputError(
+            f"task {task.name} has no navigation simulator to disturb; "
+            f"leave out {', '.join(changes)}"
+        )
+    disturbances = convert(asdict(room.disturbances) | changes, Disturbances, "disturbances")
+    return replace(task, simulator=replace(room, disturbances=disturbances))

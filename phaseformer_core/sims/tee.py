@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..compiling import kernel
 from ..geometry import between, rotate
 

@@ -1,0 +1,96 @@
+"""Run a policy in its simulator and report the results."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from .options import add_json, add_seed, integer, report
+
+if TYPE_CHECKING:
+    from ..sims.simulator import Simulator
+    from ..task import Task
+
+FORMATS = (".png", ".jpg", ".pdf", ".svg")
+DISTURBANCES = {
+    "delay": ("S", "seconds from a command to the wheels"),
+    "noise": ("M", "σ of the observed pose, in m and in rad"),
+    "acceleration": ("A", "limit in m/s²"),
+    "loss": ("P", "share of observations, and of commands, that is lost"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("policy", help="a shipped policy's name, or a policy file")
+    add("--episodes", type=integer(1, 100_000), default=200, help="how many (default 200)")
+    add_seed(parser, "of the first episode; each next one adds 1", default=100_000)
+    add("-o", "--output", type=Path, metavar="PICTURE", help="default: the policy's name, as .png")
+    add("--published", action="store_true", help="end episodes as the paper does, with no guards")
+    add("--gym", action="store_true", help="simulate Push-T with the gym-pusht package")
+    add("--max-speed", type=float, metavar="M", help="slow the policy to this many m/s")
+    add_json(parser)
+    group = parser.add_argument_group("disturbances, for navigation")
+    for name, (metavar, meaning) in DISTURBANCES.items():
+        group.add_argument(f"--{name}", type=float, metavar=metavar, help=meaning)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from ..evaluation import figures
+    from ..evaluation.episodes import evaluate
+    from ..evaluation.metrics import summarise
+    from ..evaluation.report import describe, percent
+    from ..runtime.controller import Controller
+
+    name = Path(arguments.policy).stem
+    picture = arguments.output or Path(f"{name}.png")
+    if picture.suffix.lower() not in FORMATS:
+        raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
+    controller = Controller.load(arguments.policy, max_speed=arguments.max_speed)
+    simulator = _simulator(controller.task, arguments)
+    task, rules = simulator.task, simulator.published
+    # Ending at the first success measures something else than stopping there, so give both.
+    both = not arguments.published and rules and rules.ends_on_success
+    seeds = range(arguments.seed, arguments.seed + arguments.episodes)
+    runs, summaries, texts = [], [], []
+    for published in (False, True) if both else (arguments.published,):
+        if published:
+            controller = Controller.load(
+                arguments.policy, max_speed=arguments.max_speed, until="time", guards=False
+            )
+        protocol = "published" if published else "default"
+        shown = tqdm(seeds, f"{protocol} protocol", disable=None, leave=False)
+        runs.append(evaluate(controller, simulator, shown, published))
+        summaries.append({"protocol": protocol} | summarise(runs[-1], task))
+        texts.append(describe(summaries[-1], rules if published else None))
+
+    pictures = [picture, picture.with_suffix(".gif")] if task.has_objects else [picture]
+    given = {k: v for k in (*DISTURBANCES, "max_speed") if (v := getattr(arguments, k)) is not None}
+    where = "gym-pusht" if arguments.gym else "the built-in simulator"
+    facts = {"policy": arguments.policy, "task": task.name, "gym": arguments.gym, "seed": seeds[0]}
+    facts |= given | summaries[0] | {"pictures": list(map(str, pictures))}
+    facts |= {"published": summaries[1]} if both else {}
+    heading = f"{arguments.policy} in {where}, seeds {seeds[0]} to {seeds[-1]}"
+    heading += "".join(f", {key.replace('_', ' ')} {value:g}" for key, value in given.items())
+    # The results come first, so that a folder that cannot be written does not lose them.
+    report(arguments, facts, "\n".join([heading, *texts]))
+    title = f"{name}: {percent(facts['success_rate'])} success, {facts['protocol']} protocol"
+    figures.save_picture(picture, task, runs[0], title)
+    if task.has_objects:
+        figures.save_animation(pictures[1], task, runs[0])
+    if not arguments.json:
+        print("Drew", " and ".join(facts["pictures"]))
+
+
+def _simulator(task: "Task", arguments: argparse.Namespace) -> "Simulator":
+    from ..sims.simulator import disturbed, make_simulator
+
+    given = {key: value for key in DISTURBANCES if (value := getattr(arguments, key)) is not None}
+    task = disturbed(task, **given) if given else task
+    if not arguments.gym:
+        return make_simulator(task)
+    from ..sims.gym_pusht import GymPushT
+
+    return GymPushT(task)

@@ -1,0 +1,40 @@
+"""Plan navigation demonstrations."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import InputError
+from .options import add_json, add_seed, integer, report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", help="a shipped navigation task's name, or a task file")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DEMOS.npz")
+    parser.add_argument(
+        "--episodes", type=integer(1, 100_000), default=1024, help="how many (default 1024)"
+    )
+    add_seed(parser, "of the starts, waypoints and goals")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from ..demos.arrays import save_npz
+    from ..sims.planner import plan
+    from ..task import load_task
+
+    task, output = load_task(arguments.task), arguments.output
+    if output.suffix != ".npz":
+        raise InputError(f"{output}: --output must end in .npz")
+    with tqdm(total=arguments.episodes, desc="planning", disable=None, leave=False) as bar:
+        demos = plan(task, arguments.episodes, arguments.seed, bar.update)
+    save_npz(demos, output, task)
+    facts = {
+        "task": task.name,
+        "episodes": len(demos),
+        "steps": len(demos.states),
+        "seed": arguments.seed,
+        "output": str(output),
+    }
+    report(arguments, facts, f"Planned {len(demos):,} demonstrations of {task.name} into {output}")
