@@ -85,6 +85,7 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     background = canvas.copy_from_bbox(figure.bbox)
     longest = max(len(episode.states) for episode in shown.values())
     stride = -(-longest // MOST_FRAMES)
+    pace = 1000 * stride / task.rate  # ms a frame
     frames: list[Image.Image] = []
     for step in range(0, longest + stride - 1, stride):
         canvas.restore_region(background)
@@ -95,8 +96,10 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
             figure.draw_artist(mover)
         frames.append(_in_palette(canvas, frames[0] if frames else None))
     with replacing(path) as partial:
-        timing = {"duration": 1000 * stride / task.rate, "loop": 0}
-        frames[0].save(partial, save_all=True, append_images=frames[1:], optimize=False, **timing)
+        first, *rest = frames
+        first.save(
+            partial, save_all=True, append_images=rest, duration=pace, loop=0, optimize=False
+        )
 
 
 def _in_palette(canvas: FigureCanvasAgg, palette: Image.Image | None) -> Image.Image:

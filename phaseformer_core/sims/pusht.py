@@ -1,4 +1,8 @@
-"""Push-T on pymunk, with the physics and the starts of the gym-pusht benchmark."""
+"""Push-T on pymunk, with the physics and the starts of the gym-pusht benchmark.
+
+On pymunk 6 the two agree exactly. On pymunk 7, where gym-pusht does not run, about one episode in
+a hundred ends a few pixels apart.
+"""
 
 import math
 from typing import Any
@@ -40,6 +44,7 @@ class PushTSimulator:
 
     published: Published | None = PUBLISHED
     failure = ""
+    episode_score: float | None
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -89,7 +94,7 @@ class PushTSimulator:
         self._pusher.position = self._target = x, y
         self._motion = x, y, 0.0, 0.0
         self._owed = 0.0  # s, short of a whole tick
-        self.episode_score: float | None = 0.0
+        self.episode_score = 0.0
 
     def _aim(self, x: float, y: float) -> None:
         if math.isnan(x + y):
