@@ -20,7 +20,7 @@ EVERYTHING = [
     "pooch",
     "pygame",
     "pymunk>=6.6",
-    "rosbags>=0.10",
+    "rosbags>=0.11.9",
     "scipy",
     "torch>=2.4",
     "tqdm",

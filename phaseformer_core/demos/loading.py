@@ -1,9 +1,12 @@
 """Demonstrations from whatever a user has."""
 
+import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ..errors import InputError
 from ..files import shipped
@@ -11,42 +14,88 @@ from ..task import Task, load_task
 from .arrays import read_npz
 from .demonstrations import Demonstrations
 from .limits import MAX_VALUES, check_size
+from .notes import Notes
 from .replay_buffer import find_zarrs, read_zarr
-
-Paths = str | Path | Iterable[str | Path]
+from .sources import Paths, Source, find_sources, is_bag
 
 
 def load_demonstrations(
     paths: Paths, task: str | Path | Task | None = None, topics: Mapping[str, str] | None = None
 ) -> Demonstrations:
-    """Read npz files, zarrs, recordings and bags, and check them against the task."""
-    sources = _sources(paths)
-    task = load_task(task or infer_task(sources))
-    parts = []
+    """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
+
+    `task` may be left out where the data shows which shipped task it is. `topics` maps an entity's
+    name, or "action", to its topic in a bag. The result's `notes` say what was dropped and why.
+    """
+    sources = find_sources(paths)
+    task = _infer(sources) if task is None else load_task(task)
+    episodes: list[tuple[np.ndarray, np.ndarray]] = []
+    notes, size = Notes(), 0
+    read: dict[bytes, Path] = {}
     for source in sources:
-        demos, _ = _read_arrays(source)
-        demos = replace(demos, rate=task.rate) if math.isnan(demos.rate) else demos
-        demos.check(task, source)
-        parts.append(demos)
-        check_size(source, sum(part.states.size for part in parts), MAX_VALUES, "values")
-    return Demonstrations.from_episodes((e for part in parts for e in part), task.rate)
+        if not (found := _read(source, task, topics or {}, notes)):
+            continue
+        content = hashlib.sha256(b"".join(array.tobytes() for pair in found for array in pair))
+        if (first := read.setdefault(content.digest(), source[0])) != source[0]:
+            notes.say(f"{source[0]} is a copy of {first}: skipped it")
+            continue
+        episodes += found
+        size += sum(states.size for states, _ in found)
+        check_size(source[0], size, MAX_VALUES, "values in all")
+    if not episodes:
+        raise InputError(
+            f"{sources[0][0]}: the robot never moves on command ({'; '.join(notes)}); "
+            "record again, or choose other topics with --topic"
+        )
+    return Demonstrations.from_episodes(episodes, task.rate, notes)
 
 
 def infer_task(paths: Paths) -> Task:
     """The shipped task that the data leaves no doubt about."""
-    demos, name = _read_arrays(source := _sources(paths)[0])
-    name = name or ("pusht" if demos.states.shape[1:] == (5,) else "")
+    return _infer(find_sources(paths))
+
+
+def _infer(sources: list[Source]) -> Task:
+    name = _task_name(sources[0])
+    for source in sources[1:]:
+        if (other := _task_name(source)) != name:
+            raise InputError(
+                f"{source[0]}: is for task {other}, but {sources[0][0]} is for {name}; "
+                "name one with --task"
+            )
     if name not in shipped("task"):
-        raise InputError(f"{source}: cannot tell which task this is; name it with --task")
+        raise InputError(f"{sources[0][0]}: is for task {name}; give its file with --task")
     return load_task(name)
 
 
-def _sources(paths: Paths) -> list[Path]:
-    sources = [Path(p).expanduser() for p in ([paths] if isinstance(paths, str | Path) else paths)]
-    for source in sources:
-        if not source.exists():
-            raise InputError(f"{source}: no such file or folder")
-    return sources
+def _task_name(source: Source) -> str:
+    if is_bag(source[0]):
+        from .bags.reading import name_task
+
+        return name_task(source)
+    demos, name = _read_arrays(source[0])
+    if name:
+        return name
+    widths = demos.states.shape[1:] + demos.actions.shape[1:]
+    tasks = map(load_task, shipped("task"))
+    fitting = [task.name for task in tasks if (task.state_size, task.action_size) == widths]
+    if len(fitting) != 1:
+        choices = f" ({', '.join(fitting)} would all fit)" if fitting else ""
+        raise InputError(f"{source[0]}: does not say its task{choices}; name it with --task")
+    return fitting[0]
+
+
+def _read(
+    source: Source, task: Task, topics: Mapping[str, str], notes: Notes
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    if is_bag(source[0]):
+        from .bags.reading import read_bag  # Only bags need rosbags and SciPy.
+
+        return read_bag(source, task, topics, notes)
+    demos, _ = _read_arrays(source[0])
+    demos = replace(demos, rate=task.rate) if math.isnan(demos.rate) else demos
+    demos.check(task, source[0])
+    return list(demos)
 
 
 def _read_arrays(path: Path) -> tuple[Demonstrations, str]:

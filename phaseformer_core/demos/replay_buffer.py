@@ -26,7 +26,7 @@ def find_zarrs(path: Path) -> list[str]:
     """The replay buffers at `path`: their folders inside a zip, or "" for a folder."""
     if path.is_dir():
         return [""] * (path / _MARKER).is_file()
-    with reading(path, "zip or npz file"), zipfile.ZipFile(path) as archive:
+    with reading(path, "npz, zip or bag file"), zipfile.ZipFile(path) as archive:
         return [name.removesuffix(_MARKER) for name in archive.namelist() if name.endswith(_MARKER)]
 
 

@@ -1,0 +1,1 @@
+"""ROS bags without ROS: files → messages → tracks of numbers → episodes."""

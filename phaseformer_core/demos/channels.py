@@ -1,0 +1,17 @@
+"""Names for the columns of states and actions."""
+
+from ..task import Entity, Task
+
+
+def state_names(task: Task) -> list[str]:
+    return [f"{name}.{part}" for name, entity in task.entities.items() for part in _parts(entity)]
+
+
+def action_names(task: Task) -> list[str]:
+    if task.action.kind == "twist":
+        return ["v", "ω"]
+    return [f"{task.action.kind}.{part}" for part in _parts(task.entities[task.robot])]
+
+
+def _parts(entity: Entity) -> tuple[str, ...]:
+    return entity.joints or ("x", "y", "yaw")[: entity.size]

@@ -1,0 +1,152 @@
+"""A recording: a folder with one rosbag2 bag for each saved episode."""
+
+import os
+import re
+import shutil
+import sqlite3
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rosbags.rosbag2 import Writer
+
+from ..errors import InputError
+from ..settings import convert
+from ..task import Pose, Task
+from .bags.decoding import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, typestore
+from .bags.episodes import cut_episodes
+from .bags.mcap import Message
+from .bags.topics import absolute
+from .bags.tracks import Collector
+from .limits import MAX_EPISODE_BYTES
+from .notes import Notes
+
+_NAME = re.compile(r"episode-(\d+)")
+
+
+class Recording:
+    """An episode stays in memory until it is saved, and then appears whole or not at all.
+
+    Raises InputError for what the operator must fix, and OSError if the disk fails.
+    """
+
+    def __init__(self, folder: str | Path, task: Task) -> None:
+        self.folder, self._task = Path(folder).expanduser(), task
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=self.folder):
+            pass  # Fail now if it is read-only, not after the first episode has been driven.
+        self._messages: list[Message] = []
+        self._origin: Pose | None = None
+        self._bytes = 0
+        self._is_open = False
+
+    def __len__(self) -> int:
+        return len(self.episodes)
+
+    @property
+    def episodes(self) -> list[Path]:
+        """The saved bags, oldest first."""
+        named = ((_NAME.fullmatch(path.name), path) for path in self.folder.iterdir())
+        return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether `add` keeps messages."""
+        return self._is_open
+
+    @property
+    def has_unsaved(self) -> bool:
+        """Whether an episode is under way, or waits for another try at saving."""
+        return self._is_open or bool(self._messages)
+
+    def start(self, origin: Pose | None = None) -> None:
+        """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`."""
+        if self.has_unsaved:
+            raise InputError("an episode is not saved yet; save or discard it first")
+        self._origin = None if origin is None else convert([*map(float, origin)], Pose, "origin")
+        self._is_open = True
+
+    def add(self, topic: str, type_name: str, arrival_ns: int, content: bytes) -> None:
+        """Keep a CDR message, such as a "nav_msgs/msg/Odometry", if an episode is under way.
+
+        `topic` is the task's name for it, in any namespace. An episode that reaches
+        MAX_EPISODE_BYTES ends there, and can still be saved.
+        """
+        if self._is_open:
+            self._messages.append((absolute(topic), type_name, arrival_ns, bytes(content)))
+            self._bytes += len(content)
+            self._is_open = self._bytes < MAX_EPISODE_BYTES
+
+    def save(self) -> Path:
+        """End the episode and write it. After any failure it is kept, to save again or discard.
+
+        It must read back as exactly one episode. One that has not moved yet goes on recording.
+        """
+        if not self.has_unsaved:
+            raise InputError("no episode is being recorded; start one first")
+        self._check()
+        self._is_open = False
+        last = self.episodes[-1:]
+        target = self.folder / f"episode-{int(last[0].name[8:]) + 1 if last else 1:04d}"
+        # rosbags puts its path in a URI unescaped, so it never sees the user's folder name.
+        with TemporaryDirectory() as scratch:
+            self._write(bag := Path(scratch, target.name))
+            with TemporaryDirectory(prefix=".partial-", dir=self.folder) as aside:
+                (copy := Path(aside, target.name)).mkdir()
+                for file in bag.iterdir():
+                    shutil.copyfile(file, copy / file.name)
+                _sync(*copy.iterdir(), copy)
+                copy.rename(target)  # Fails if another recorder has taken the name.
+        self.discard()
+        _sync(self.folder)
+        return target
+
+    def discard(self) -> None:
+        """Forget the unsaved episode, if there is one."""
+        self._messages, self._bytes, self._is_open = [], 0, False
+
+    def delete_last(self) -> Path:
+        """Take the newest episode out. It is kept in the hidden .deleted/ until the next goes."""
+        if not (episodes := self.episodes):
+            raise InputError(f"{self.folder}: has no episode to delete")
+        shutil.rmtree(deleted := self.folder / ".deleted", ignore_errors=True)
+        episodes[-1].rename(deleted)
+        _sync(self.folder)
+        return episodes[-1]
+
+    def _check(self) -> None:
+        collector, notes = Collector(self._task, {}, "not saved"), Notes()
+        for message in self._messages:
+            if collector.wants(*message[:2]):
+                collector.add(message)
+        count = len(cut_episodes(collector.runs(notes), self._task, notes, "not saved"))
+        if not count:
+            raise InputError("not saved: the robot has not moved on command; drive it, or discard")
+        if count > 1:
+            reasons = "; ".join(note for note in notes if note.startswith("splits"))
+            raise InputError(f"not saved: it breaks into {count} ({reasons}); discard and redo it")
+
+    def _write(self, path: Path) -> None:
+        label = encode_label(Label(FORMAT, self._task.name, self._origin))
+        opening = LABEL_TOPIC, LABEL_TYPE, min(message[2] for message in self._messages), label
+        try:
+            # Humble cannot parse the QoS lists of version 9. The storage is sqlite3.
+            with Writer(path, version=8) as writer:
+                # Jazzy wants a mapping here, and rosbags would write null for an empty one.
+                writer.set_custom_data("phaseformer_format", str(FORMAT))
+                connections = {}
+                for topic, kind, arrival, content in opening, *self._messages:
+                    if (topic, kind) not in connections:
+                        added = writer.add_connection(topic, kind, typestore=typestore())
+                        connections[topic, kind] = added
+                    writer.write(connections[topic, kind], arrival, content)
+        except sqlite3.Error as error:
+            raise OSError(f"not saved: {error} in {path.parent}; free some space") from error
+
+
+def _sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

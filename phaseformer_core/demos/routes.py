@@ -1,0 +1,129 @@
+"""The distinct ways that demonstrations go, and where those part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import cdist, squareform
+
+from ..task import Task
+from .demonstrations import Demonstrations
+
+POINTS = 48  # along each path
+SAMPLE = 256  # episodes compared with each other; the rest join the nearest of them
+MAX_ROUTES = 8
+# As shares of a path's length: paths this near are always one route, and this far never linked.
+NEAR, FAR = 0.05, 0.22
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Where `route` leaves `parent`: the median phase, and the robot's mean position."""
+
+    route: int
+    parent: int
+    phase: float
+    position: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """Routes are numbered from 0, the most used first."""
+
+    labels: np.ndarray  # (episodes,)
+    forks: tuple[Fork, ...]  # one for each route but the first
+    length: float  # of the median path, in task units
+    scattered: bool  # the episodes share no paths, and count as one route
+
+    def __len__(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.bincount(self.labels) / len(self.labels)
+
+
+def find_routes(demos: Demonstrations, task: Task) -> Routes:
+    """Group the robot's paths by single linkage, at a cost linear in the number of episodes.
+
+    Paths are compared at equal shares of their length, so that pace and pauses do not count.
+    """
+    paths, phases, length = _by_distance(demos, task)
+    sample = paths[np.random.default_rng(0).permutation(len(paths))[:SAMPLE]]
+    groups = _group(sample, length)
+    if groups is None:
+        return Routes(np.zeros(len(paths), int), (), length, scattered=True)
+    labels = np.zeros(len(paths), int)
+    if len(groups) > 1:
+        labels = np.argmin([_apart(paths, sample[g]).min(axis=1) for g in groups], axis=0)
+        labels = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    forks = tuple(
+        max(
+            (_fork(paths, phases, labels, route, parent, length) for parent in range(route)),
+            key=lambda fork: fork.phase,
+        )
+        for route in range(1, len(groups))
+    )
+    return Routes(labels, forks, length, scattered=False)
+
+
+def positions(states: np.ndarray, task: Task) -> np.ndarray:
+    """The robot's columns of `states`, without a heading."""
+    robot = states[..., task.columns(task.robot)]
+    return robot[..., :2] if task.entities[task.robot].kind == "pose" else robot
+
+
+def _by_distance(demos: Demonstrations, task: Task) -> tuple[np.ndarray, np.ndarray, float]:
+    """Positions (episodes, POINTS, size) evenly along each path, their phases, and the length."""
+    places = positions(demos.states, task)
+    steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
+    if task.action.kind != "position":
+        steps *= demos.actions[:-1].any(axis=1)  # Pose noise in a pause is no distance.
+    travelled = np.concatenate([[0], np.cumsum(steps + 1e-6 * (steps.mean() or 1))])
+    first, last = travelled[demos.episode_starts], travelled[demos.episode_ends - 1]
+    at = np.linspace(first, last, POINTS, axis=1)
+    paths = np.stack([np.interp(at, travelled, column) for column in places.T], axis=-1)
+    return paths, np.interp(at, travelled, demos.phases), float(np.median(last - first))
+
+
+def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The widest separation of each path in `a` from each in `b`."""
+    widest = np.zeros((len(a), len(b)))
+    for point in range(POINTS):
+        np.maximum(widest, cdist(a[:, point], b[:, point], "sqeuclidean"), out=widest)
+    return np.sqrt(widest)
+
+
+def _group(paths: np.ndarray, length: float) -> list[np.ndarray] | None:
+    """The members of each route, without strays; None if most paths are strays."""
+    if len(paths) == 1:
+        return [np.array([0])]
+    apart = _apart(paths, paths)
+    tree = linkage(squareform(apart, checks=False), "single")
+    reach = np.clip(4 * np.median(tree[:, 2]), NEAR * length, FAR * length)
+    clusters = fcluster(tree, reach, "distance")
+    members = sorted((np.flatnonzero(clusters == c) for c in set(clusters)), key=len, reverse=True)
+    groups = members[:1]
+    for group in members[1:]:
+        is_far = apart[np.ix_(group, np.concatenate(groups))].min() > FAR * length
+        if len(group) >= max(3, 0.05 * len(paths)) or (is_far and len(group) >= 0.02 * len(paths)):
+            groups.append(group)
+    shared = sum(len(group) for group in groups if len(group) > 1)
+    is_scattered = len(groups) > MAX_ROUTES or (len(paths) > 2 and shared < 0.6 * len(paths))
+    return None if is_scattered else groups
+
+
+def _fork(
+    paths: np.ndarray, phases: np.ndarray, labels: np.ndarray, route: int, parent: int, size: float
+) -> Fork:
+    """The last point, before they are widest apart, at which two routes still overlap."""
+    a, b = paths[labels == route], paths[labels == parent]
+    offset = a.mean(axis=0) - b.mean(axis=0)
+    distance = np.linalg.norm(offset, axis=1)
+    direction = offset / np.maximum(distance, 1e-12)[:, None]
+    spread = sum((side * direction).sum(axis=2).std(axis=0) for side in (a, b))
+    overlapping = (distance <= spread + 0.01 * size)[: distance.argmax()]
+    point = np.flatnonzero(overlapping).max(initial=0)
+    both = np.isin(labels, (route, parent))
+    place = tuple(paths[both, point].mean(axis=0).tolist())
+    return Fork(route, parent, float(np.median(phases[both, point])), place)
