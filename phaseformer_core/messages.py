@@ -47,3 +47,33 @@ def _joints(message: Any, field: str, entity: Entity) -> tuple[float, ...]:
             f"it names {', '.join(message.name) or 'no joints'}: correct the task's `joints`"
         )
     return tuple(float(values[joint]) for joint in entity.joints)
+
+
+def write_state(message: Any, state: Any, entity: Entity, unit: float) -> None:
+    """The inverse of `read_state`. What a state does not hold is left as it is."""
+    if entity.kind == "vector":
+        message.name, message.position = list(entity.joints), [float(value) for value in state]
+        return
+    while hasattr(message, "pose"):
+        message = message.pose
+    place = getattr(message, "position", None) or message.point
+    place.x, place.y = float(state[0]) * unit, float(state[1]) * unit
+    if entity.kind == "pose":
+        turn = message.orientation
+        turn.z, turn.w = math.sin(state[2] / 2), math.cos(state[2] / 2)
+
+
+def write_action(message: Any, action: Any, task: Task) -> None:
+    """The inverse of `read_action`."""
+    robot = task.entities[task.robot]
+    if task.action.kind == "position":
+        write_state(message, action, robot, task.unit)
+    elif robot.kind == "vector":
+        message.name, message.velocity = list(robot.joints), [float(value) for value in action]
+    else:
+        twist = getattr(message, "twist", message)
+        twist.linear.x = float(action[0]) * task.unit
+        if task.action.kind == "twist":
+            twist.angular.z = float(action[1])
+        else:
+            twist.linear.y = float(action[1]) * task.unit

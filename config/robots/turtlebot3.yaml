@@ -1,0 +1,9 @@
+# ROBOTIS-GIT/turtlebot3, branches humble and jazzy.
+# turtlebot3_node/src/turtlebot3.cpp: cmd_vel is Twist on Humble and TwistStamped on Jazzy
+# (enable_stamped_cmd_vel), and the last command holds for ever. src/odometry.cpp: odom.
+# turtlebot3_teleop: Burger 0.22 m/s and 2.84 rad/s, Waffle 0.26 and 1.82. These suit both.
+pose_topic: odom
+command_topic: cmd_vel
+max_speed: 0.22
+max_turn_rate: 1.82
+stops_itself: false

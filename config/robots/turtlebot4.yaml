@@ -1,0 +1,8 @@
+# turtlebot/turtlebot4_robot, branches humble and jazzy.
+# turtlebot4_bringup/launch/robot.launch.py: republishes its Create 3's topics; cmd_vel is Twist on
+# Humble and TwistStamped on Jazzy. Limits and timeout are the Create 3's (see create3.yaml).
+pose_topic: odom
+command_topic: cmd_vel
+max_speed: 0.306
+max_turn_rate: 1.9
+stops_itself: true

@@ -1,0 +1,7 @@
+"""Runs a policy in the simulator of pusht, or with sim:=false on a robot."""
+
+from phaseformer_ros.launching import describe_policy
+
+
+def generate_launch_description():
+    return describe_policy("pusht")

@@ -1,0 +1,51 @@
+"""Verdicts on what a robot was heard to do."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .supervisor import TIMEOUT
+
+SKEW = 0.25  # s; half of the usual timeout of a base
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Literal["ok", "warn", "fail"]  # a policy does not run well, or at all, after a "fail"
+    text: str  # what was seen, then the fix
+
+
+def judge_rate(arrivals: Sequence[float], start: float, end: float) -> Finding:
+    """`arrivals` of observations on a steady clock, heard between `start` and `end`."""
+    if len(arrivals) < 2:
+        seen = f"{len(arrivals)} observations in {end - start:.0f} s"
+        fix = "steer by odometry or motion capture (amcl_pose is too sparse), and check the network"
+        return Finding("rate", "fail", f"{seen}; {fix}")
+    gap = np.diff([*arrivals, end]).max()
+    rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0])
+    seen = f"{rate:.1f} Hz, longest gap {gap:.2f} s"
+    if gap > TIMEOUT:
+        fix = "publish faster, run the policy on the robot, or raise the policy node's `timeout`"
+        return Finding("rate", "fail", f"{seen}, and the policy stops after {TIMEOUT} s; {fix}")
+    return Finding("rate", "ok", seen)
+
+
+def judge_clock(
+    stamps: Sequence[float], clocks: Sequence[float], published: bool, followed: bool
+) -> Finding:
+    """Header `stamps` against this computer's `clocks` on arrival; is /clock there, and in use?"""
+    if followed and (not published or len(set(clocks)) == 1):
+        return Finding("clock", "fail", "/clock stands still; unpause, or drop --use-sim-time")
+    if published and not followed:
+        fix = "for a simulated robot add --use-sim-time here, and use_sim_time:=true to the launch"
+        return Finding("clock", "warn", f"/clock is published; {fix}")
+    if not any(stamps):
+        return Finding("clock", "ok", "no stamps to compare; the policy needs none")
+    skew = float(np.median(np.subtract(stamps, clocks)))
+    size = f"{abs(skew) / 86_400:.0f} days" if abs(skew) > 172_800 else f"{abs(skew):.3f} s"
+    seen = f"stamps are {size} {'ahead of' if skew > 0 else 'behind'} this computer"
+    if abs(skew) > SKEW:
+        fix = "the policy does not mind, but stamped teleop and TF do: synchronise with chrony"
+        return Finding("clock", "warn", f"{seen}; {fix}")
+    return Finding("clock", "ok", seen)

@@ -1,0 +1,44 @@
+"""Robot presets: where a wheeled base listens and reports, and how fast it may go."""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import locate
+from ..settings import Positive, Settings, convert, read_yaml
+from ..task import Task
+
+
+class Preset(Settings, frozen=True):
+    """Topics are relative to the robot's namespace; an empty one is the task's own."""
+
+    pose_topic: str = ""
+    command_topic: str = ""
+    teleop_topics: tuple[str, ...] = ()  # inputs of a mux, beside the command topic itself
+    estop_topics: tuple[str, ...] = ("estop",)
+    max_speed: Positive | None = None  # m/s
+    max_turn_rate: Positive | None = None  # rad/s
+    stops_itself: bool = False  # whether the base brakes when commands cease
+
+    def remappings(self, task: Task) -> dict[str, str]:
+        """From the task's topics to this robot's."""
+        pairs = {state_topic(task, task.robot): self.pose_topic}
+        pairs[command_topic(task)] = self.command_topic
+        return {ours: theirs for ours, theirs in pairs.items() if theirs and theirs != ours}
+
+
+def load_preset(robot: str | Path, task: Task) -> Preset:
+    """A shipped preset by name, or a preset file. With no name, nothing is assumed."""
+    if not robot:
+        return Preset()
+    path = locate("robot", robot)
+    if task.action.kind != "twist":
+        raise InputError(f"{robot}: a preset is for a wheeled base, not {task.name}; drop `robot`")
+    return convert(read_yaml(path), Preset, path)
+
+
+def state_topic(task: Task, entity: str) -> str:
+    return task.entities[entity].topic or entity
+
+
+def command_topic(task: Task) -> str:
+    return task.action.topic or "command"

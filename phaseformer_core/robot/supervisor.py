@@ -1,0 +1,153 @@
+"""When a robot may move, and the one way in which it is stopped."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ..runtime.controller import Controller
+
+TIMEOUT = 0.4  # s; with one tick, a stop follows the last observation within half a second
+REPEAT = 0.08  # s after which a command is sent again, so that sparse odometry trips no timeout
+STOPS = 4  # copies of the stop, one a tick: enough for a lossy link, too few to fight teleop
+LONGEST_STEP = 10  # timeouts; a clock that moves further between two readings has jumped
+
+
+class Supervisor:
+    """Runs a Controller's episodes on observations that may be late, wrong or missing.
+
+    `now` is a steady clock, and decides what is stale. `clock` is the robot's time, which may be
+    simulated, and sets the pace. Both are in seconds. In `lockstep` the world waits for each
+    command, so nothing is ever stale, and each observation gets exactly one command.
+    """
+
+    def __init__(
+        self,
+        controller: "Controller",
+        send: Callable[[Any], None],
+        announce: Callable[[], None],
+        timeout: float = TIMEOUT,
+        lockstep: bool = False,
+    ) -> None:
+        self._controller, self._send, self._announce = controller, send, announce
+        self.timeout, self._lockstep = math.inf if lockstep else timeout, lockstep
+        self.running, self.reason, self.phase, self.episode = False, "", 0.0, 0
+        self._observation: Sequence[float] | None = None
+        self._observed = self._sent = self._clock_moved = -math.inf
+        self._clock = 0.0
+        self._previous: float | None = None  # the clock at this episode's latest observation
+        self._action: Any = None
+        self._stops_left = 0
+
+    @property
+    def state(self) -> str:
+        """`idle`, `running`, or `stopped: ` and the reason."""
+        return "running" if self.running else f"stopped: {self.reason}" if self.reason else "idle"
+
+    @property
+    def stopping(self) -> bool:
+        return self._stops_left > 0
+
+    def refusal(self, now: float) -> str:
+        """Why an episode cannot start now, with the remedy; empty if it can."""
+        if self.running:
+            return "already running"
+        if self._lockstep:
+            return ""
+        if self._observation is None or now - self._observed > self.timeout:
+            return f"no observation in the last {self.timeout:g} s; `phaseformer doctor` says why"
+        if now - self._clock_moved > self.timeout:
+            return "the clock stands still; publish /clock, or leave use_sim_time false"
+        return start_refusal(self._controller, self._observation)
+
+    def start(self, seed: int = 0) -> None:
+        """Begin at the next observation. Ask `refusal` first."""
+        self._controller.reset(seed)
+        self.running, self.reason, self.phase = True, "", 0.0
+        self._previous, self._action, self._stops_left = None, None, 0
+        self.episode += 1
+        self._announce()
+
+    def observe(self, observation: Sequence[float], now: float, clock: float) -> float | None:
+        """The seconds since the previous observation if this one is to be acted on, or None."""
+        if not self._lockstep:
+            self._check_time(now, clock)
+        self._observation, self._observed = observation, now
+        if not math.isfinite(sum(observation)):
+            self.stop("nan")
+        if not self.running:
+            return None
+        previous, self._previous = self._previous, clock
+        return 1 / self._controller.task.rate if previous is None else clock - previous
+
+    def act(
+        self, observation: Sequence[float], dt: float, now: float, phase: float | None = None
+    ) -> None:
+        """Take one control step, with the phase that was estimated from this very observation."""
+        if phase is not None and not 0 <= phase <= 1:
+            self.stop("nan")
+        if not self.running:
+            return
+        step = self._controller.step(np.array(observation), dt, phase)
+        self.phase = step.phase
+        if step.done:
+            self.stop(step.reason)
+            return
+        self._send(step.action)
+        self._action, self._sent = step.action, now
+        if self._lockstep:
+            self._announce()
+
+    def tick(self, now: float, clock: float) -> None:
+        """Call often, whether or not anything arrives."""
+        if self._lockstep:
+            return
+        if self.stopping:
+            self._stops_left -= 1
+            self._send(self._action)
+        self._check_time(now, clock)
+        if self.running and self._action is not None and now - self._sent > REPEAT:
+            self._send(self._action)
+            self._sent = now
+
+    def stop(self, reason: str) -> None:
+        """End the episode, if there is one. Only `start` begins another."""
+        if not self.running:
+            return
+        self.running, self.reason = False, reason
+        step = self._controller.stop(reason)
+        if step is not None:
+            self._action, self._stops_left = step.action, 0 if self._lockstep else STOPS - 1
+            self._send(step.action)
+        self._announce()
+
+    def _check_time(self, now: float, clock: float) -> None:
+        moved, self._clock = clock - self._clock, clock
+        if moved:
+            self._clock_moved = now
+        if now - self._observed > self.timeout:
+            self.stop("stale_observation")
+        elif not 0 <= moved <= LONGEST_STEP * self.timeout:
+            self.stop("clock_jump")
+        elif now - self._clock_moved > self.timeout:
+            self.stop("stale_clock")
+
+
+def start_refusal(controller: "Controller", observation: Sequence[float]) -> str:
+    """Why this is no place to start from, with the remedy; empty if it is one."""
+    if not math.isfinite(sum(observation)):
+        return "the observation holds NaN or infinity; check the sensor or the localisation"
+    distance = controller.start_distance(np.array(observation))
+    if distance <= controller.start_limit:
+        return ""
+    task = controller.task
+    kind = task.entities[task.robot].kind
+    scale, unit = (1.0, "") if kind == "vector" else (task.unit, " m")
+    remedy = ", then call set_origin if it steers by odometry" if kind == "pose" else ""
+    return (
+        f"{distance * scale:.2f}{unit} from the nearest demonstrated start, and the limit is "
+        f"{controller.start_limit * scale:.2f}{unit}; put the robot where the demonstrations "
+        f"began{remedy}"
+    )

@@ -1,0 +1,45 @@
+"""A graph's nodes in this process."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from rclpy.parameter import Parameter
+
+from .graph import NodeSpec
+from .process import Process, TickingNode, running
+
+
+def composed(graph: Iterable[NodeSpec]) -> AbstractContextManager[Process]:
+    """A Process whose `nodes` are in the graph's order."""
+    return running([_maker(spec) for spec in graph])
+
+
+def keep_to_this_computer() -> None:
+    """Confine discovery to localhost. Call it before ROS starts."""
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":  # later distributions warn about this one
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def node_options(spec: NodeSpec) -> dict[str, Any]:
+    """The keyword arguments of rclpy's Node that stand for a spec."""
+    rules = [word for pair in spec.remappings.items() for word in ("-r", ":=".join(pair))]
+    return {
+        "namespace": spec.namespace,
+        "cli_args": ["--ros-args", *rules],
+        "use_global_arguments": False,
+        "parameter_overrides": [Parameter(name, value=v) for name, v in spec.parameters.items()],
+    }
+
+
+def _maker(spec: NodeSpec) -> Callable[[], TickingNode]:
+    """`nav_sim_node` is the class NavSimNode of the module nav_sim_node."""
+    module = import_module(f"{__package__}.{spec.executable}")
+    name = spec.executable.replace("_", "")
+    (kind,) = (kind for key, kind in vars(module).items() if key.lower() == name)
+    return partial(kind, **node_options(spec))

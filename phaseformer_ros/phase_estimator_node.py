@@ -1,0 +1,43 @@
+"""Publishes the phase ρ of each observation that the policy node is about to act on."""
+
+from typing import Any
+
+import numpy as np
+
+from phaseformer_core.errors import InputError
+from phaseformer_core.runtime.controller import Controller
+from phaseformer_core.settings import Settings
+
+from .phases import ObservationMessage, PhaseMessage, column_names
+from .process import TickingNode, run
+from .topics import LATCHED
+
+
+class Parameters(Settings, frozen=True):
+    policy: str  # the same as the policy node's
+
+
+class PhaseEstimatorNode(TickingNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("phase_estimator", **options)
+        self._controller = Controller.load(self.read_parameters(Parameters).policy)
+        self._columns = column_names(self._controller.task)
+        self._episode: str | None = None
+        self._phase = PhaseMessage()
+        self._publisher = self.create_publisher(PhaseMessage, "phase", LATCHED)
+        self.create_subscription(ObservationMessage, "observation", self._estimate, LATCHED)
+        self.get_logger().info("ready")
+
+    def _estimate(self, message: Any) -> None:
+        if message.name != self._columns:
+            raise InputError("the policy node runs another task; give both nodes the same `policy`")
+        if message.header.frame_id != self._episode:
+            self._episode = message.header.frame_id
+            self._controller = Controller(self._controller.policy, *message.velocity)
+        step = self._controller.step(np.array(message.position[1:]), message.position[0])
+        self._phase.header, self._phase.vector.x = message.header, float(step.phase)
+        self._publisher.publish(self._phase)
+
+
+def main() -> int:
+    return run(PhaseEstimatorNode)

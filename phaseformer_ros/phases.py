@@ -1,0 +1,85 @@
+"""The exchange between the policy node and the phase estimator.
+
+The policy node sends each observation on `observation`, as the Controller is to see it, and the
+estimator answers on `phase` with the same header. `frame_id` names the episode, so the two begin
+together, and the stamp is the observation's own, raised where needed to make it unique.
+"""
+
+import math
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from geometry_msgs.msg import Vector3Stamped
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+
+from phaseformer_core.task import Task
+
+from .topics import LATCHED, set_stamp, stamp_of
+
+#: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
+ObservationMessage = JointState
+PhaseMessage = Vector3Stamped  # `vector.x` is ρ
+
+
+def column_names(task: Task) -> list[str]:
+    return ["dt"] + [
+        f"{name}.{column}"
+        for name, entity in task.entities.items()
+        for column in entity.joints or ("x", "y", "yaw")[: entity.size]
+    ]
+
+
+class PhaseClient:
+    """Calls `act(observation, dt, phase)` with the phase of that very observation.
+
+    One question is open at a time. If the estimator is slower than the sensor, the newest
+    observation waits and older ones give it their dt, so no backlog forms.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        task: Task,
+        limits: Sequence[float | None],
+        act: Callable[[Sequence[float], float, float], None],
+    ) -> None:
+        self._node, self._act = node, act
+        self._question = ObservationMessage(name=column_names(task))
+        self._question.velocity = [limit or math.inf for limit in limits]
+        self._publisher = node.create_publisher(ObservationMessage, "observation", LATCHED)
+        self._subscription = node.create_subscription(PhaseMessage, "phase", self._answer, LATCHED)
+        self.reset()
+
+    def reset(self) -> None:
+        """Begin an episode."""
+        self._question.header.frame_id = uuid.uuid4().hex
+        self._stamp = -1
+        self._open: tuple[Sequence[float], float] | None = None
+        self._waiting: tuple[Sequence[float], float, int, float] | None = None
+        self.open_since = math.inf  # the arrival of the observation that awaits its phase
+
+    def problem(self) -> str:
+        if self._node.count_publishers(self._subscription.topic_name):
+            return ""
+        return "no phase estimator; start phase_estimator_node, or set phase_source to internal"
+
+    def ask(self, observation: Sequence[float], dt: float, stamp: int, now: float) -> None:
+        if self._open:
+            self._waiting = observation, dt + (self._waiting[1] if self._waiting else 0), stamp, now
+            return
+        self._open, self.open_since = (observation, dt), now
+        self._stamp = max(stamp, self._stamp + 1)
+        set_stamp(self._question, self._stamp)
+        self._question.position = [dt, *observation]
+        self._publisher.publish(self._question)
+
+    def _answer(self, message: Any) -> None:
+        episode = self._question.header.frame_id
+        if not self._open or (message.header.frame_id, stamp_of(message)) != (episode, self._stamp):
+            return
+        self._act(*self._open, message.vector.x)
+        waiting, self._waiting, self._open, self.open_since = self._waiting, None, None, math.inf
+        if waiting:
+            self.ask(*waiting)

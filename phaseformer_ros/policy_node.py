@@ -1,0 +1,166 @@
+"""Drives a robot with a trained policy, when told to."""
+
+import time
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+from std_msgs.msg import String
+
+from phaseformer_core.errors import InputError
+from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
+from phaseformer_core.runtime.controller import Controller
+from phaseformer_core.settings import Positive, Settings
+
+from .commands import Commands
+from .diagnostics import Diagnostics
+from .observations import Observations
+from .overrides import Overrides
+from .phases import PhaseClient, PhaseMessage
+from .process import TICK, Every, TickingNode, run
+from .topics import LATCHED, NEWEST, RELIABLE, STATES, set_stamp
+
+
+class Parameters(Settings, frozen=True):
+    policy: str
+    phase_source: Literal["topic", "internal"] = "internal"
+    autostart: bool = False
+    max_speed: Positive | None = None  # m/s
+    max_turn_rate: Positive | None = None  # rad/s
+    timeout: Annotated[float, Meta(ge=0.05, le=60)] = TIMEOUT
+    estop_topics: tuple[str, ...] = ("estop",)
+    teleop_topics: tuple[str, ...] = ()
+    lockstep: bool = False
+    seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
+
+
+class PolicyNode(TickingNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("policy", **options)
+        given = self._given = self.read_parameters(Parameters)
+        controller = Controller.load(
+            given.policy, max_speed=given.max_speed, max_turn_rate=given.max_turn_rate
+        )
+        task = self._task = controller.task
+        self._simulated_time = self.get_parameter("use_sim_time").value
+        self._commands = Commands(self, task, lambda _: self._supervisor.stop("takeover"))
+        self._supervisor: Supervisor = Supervisor(
+            controller, self._commands.send, self._announce, given.timeout, given.lockstep
+        )
+        qos = RELIABLE if given.lockstep else NEWEST
+        self._observations = Observations(self, task, self._observe, qos)
+        self._overrides = Overrides(
+            self, given.estop_topics, given.teleop_topics, self._supervisor.stop
+        )
+        self._estimator = None
+        if given.phase_source == "topic":
+            limits = given.max_speed, given.max_turn_rate
+            self._estimator = PhaseClient(self, task, limits, self._act_on_estimate)
+        else:
+            self._phases = self.create_publisher(PhaseMessage, "phase", LATCHED)
+        self._phase, self._stamp = PhaseMessage(), 0
+        self._states = self.create_publisher(String, "~/state", STATES)
+        self._diagnostics = Diagnostics(self)
+        self._autostart, self._problem, self._logged = given.autostart, "", "idle"
+        self._search_due, self._report_due = Every(0.1), Every(1.0)
+        self.offer("~/start", self._start)
+        self.offer("~/stop", self._stop)
+        self.offer("~/set_origin", self._set_origin)
+        self._refusal()
+        self._announce()
+        self.get_logger().info(f"ready to run {task.name}")
+
+    def tick(self) -> None:
+        now, supervisor = time.monotonic(), self._supervisor
+        supervisor.tick(now, self._time(now))
+        if self._estimator and now - self._estimator.open_since > supervisor.timeout:
+            supervisor.stop("stale_phase")
+        if not self._estimator and self._phase.vector.x != supervisor.phase:
+            self._phase.vector.x = float(supervisor.phase)
+            set_stamp(self._phase, self._stamp)
+            self._phases.publish(self._phase)
+        if not supervisor.running and self._search_due():
+            self._problem = self._refusal()
+            if self._autostart and not self._problem:
+                self._start()
+        if self._report_due():
+            problem = "" if supervisor.running else self._problem
+            self._diagnostics.publish(supervisor.state, problem, supervisor.phase)
+            if self._autostart and problem:
+                self.get_logger().warning(f"waiting: {problem}", throttle_duration_sec=10)
+
+    def close(self, reason: str) -> None:
+        self._supervisor.stop(reason)
+        while self._supervisor.stopping:
+            time.sleep(TICK)
+            self._supervisor.tick(time.monotonic(), 0.0)
+        self._commands.flush()
+
+    def _time(self, now: float) -> float:
+        return self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else now
+
+    def _observe(self, observation: Sequence[float], stamp: int) -> None:
+        now, self._stamp = time.monotonic(), stamp
+        clock = stamp / 1e9 if self._given.lockstep else self._time(now)
+        self._diagnostics.observations += 1
+        dt = self._supervisor.observe(observation, now, clock)
+        if dt is None:
+            return
+        if self._estimator:
+            self._estimator.ask(observation, dt, stamp, now)
+        else:
+            self._supervisor.act(observation, dt, now)
+            self._diagnostics.latencies.append(time.monotonic() - now)
+
+    def _act_on_estimate(self, observation: Sequence[float], dt: float, phase: float) -> None:
+        assert self._estimator
+        now, arrived = time.monotonic(), self._estimator.open_since
+        if now - arrived > self._supervisor.timeout:
+            self._supervisor.stop("stale_phase")
+        self._supervisor.act(observation, dt, now, phase)
+        self._diagnostics.latencies.append(time.monotonic() - arrived)
+
+    def _refusal(self) -> str:
+        """Look for the robot, and say why an episode cannot start."""
+        if self._supervisor.running:
+            return "already running"
+        if self._task.action.kind == "position" and self._observations.robot_message:
+            self._commands.frame = self._observations.robot_message.header.frame_id
+        problems = (
+            self._overrides.discover(),
+            self._observations.discover(),
+            self._commands.discover(),
+            self._estimator.problem() if self._estimator else "",
+            self._supervisor.refusal(time.monotonic()),
+        )
+        return next(filter(None, problems), "")
+
+    def _start(self) -> str:
+        if problem := self._refusal():
+            raise InputError(problem)
+        self._autostart = False
+        if self._estimator:
+            self._estimator.reset()
+        self._supervisor.start(self._given.seed + self._supervisor.episode)
+        return "running"
+
+    def _stop(self) -> str:
+        self._autostart = False
+        self._supervisor.stop("requested")
+        return self._supervisor.state
+
+    def _set_origin(self) -> str:
+        if self._supervisor.running:
+            raise InputError("the robot is moving; call stop first")
+        return self._observations.set_origin()
+
+    def _announce(self) -> None:
+        state = self._supervisor.state
+        self._states.publish(String(data=state))
+        if state != self._logged and not self._given.lockstep:
+            self._logged = state
+            self.get_logger().info(state)
+
+
+def main() -> int:
+    return run(PolicyNode)

@@ -1,0 +1,169 @@
+"""A node's checked parameters, and the life and orderly end of the process that holds it."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from phaseformer_core.errors import InputError
+from phaseformer_core.settings import convert
+
+from . import PARENT
+
+TICK = 0.025  # s
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_OF_RCLPY = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+class Ended(Exception):
+    """The process was asked to end; the message is the reason."""
+
+
+class TickingNode(Node):
+    """A node that `Process` can run. Keyword options go to rclpy's Node."""
+
+    outlives_parent = False
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+        self.steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on when /clock stops
+        self.create_timer(TICK, self.tick, clock=self.steady)
+
+    def read_parameters(self, kind: type[T]) -> T:
+        """Declare the fields of `kind` as parameters. A mistyped name is an error."""
+        given = self.get_parameters_by_prefix("")
+        values = {name: p.value for name, p in given.items() if not name.startswith(_OF_RCLPY)}
+        parameters = convert(values, kind, f"parameters of {self.get_name()}")
+        for name in set(kind.__struct_fields__) - set(given):
+            value = getattr(parameters, name)
+            value = None if value == () else value
+            self.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
+        refused = SetParametersResult(reason="parameters are read once; restart the node")
+        self.add_on_set_parameters_callback(lambda _: refused)
+        return parameters
+
+    def offer(self, service: str, action: Callable[[], str]) -> None:
+        """A Trigger service that answers with what `action` returns, or with its InputError."""
+
+        def answer(_: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = action(), True
+            except (InputError, OSError) as error:
+                response.message = str(error)
+                self.get_logger().warning(f"{service.lstrip('~/')} refused: {error}")
+            return response
+
+        self.create_service(Trigger, service, answer)
+
+    def tick(self) -> None:
+        """Called every TICK seconds."""
+
+    def work(self, process: "Process") -> None:
+        """The main loop. The process ends when it returns."""
+        process.spin_until(lambda: False)
+
+    def close(self, reason: str) -> None:
+        """Called once as the process ends, however it does, while publishing still works."""
+
+
+class Process:
+    """Nodes on one thread. Make one with `running`."""
+
+    def __init__(self) -> None:
+        self.nodes: list[TickingNode] = []
+        self._executor = SingleThreadedExecutor()
+        self._signalled = False
+
+    def spin_until(self, done: Callable[[], Any]) -> None:
+        """Run callbacks until `done()`. Raises Ended on a signal or the parent's death."""
+        bound = not any(node.outlives_parent for node in self.nodes)
+        while not done():
+            self._executor.spin_once()
+            if self._signalled:
+                raise Ended("signal")
+            if bound and os.getppid() != PARENT:
+                raise Ended("orphaned")
+
+    def spin_for(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.spin_until(lambda: time.monotonic() >= end)
+
+    def add(self, node: TickingNode) -> None:
+        self.nodes.append(node)
+        self._executor.add_node(node)
+
+    def on_signal(self, number: int, _: Any) -> None:
+        if number != signal.SIGHUP or not any(node.outlives_parent for node in self.nodes):
+            self._signalled = True
+
+
+@contextmanager
+def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
+    """Start ROS and the nodes, and close them whatever happens."""
+    # rclpy's own handlers would shut ROS down before a last stop could be sent. Until the nodes
+    # are built nothing moves, and a signal may simply kill.
+    usual = {number: signal.signal(number, signal.SIG_DFL) for number in SIGNALS}
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise InputError(f"cannot start ROS: {error}") from None
+    process, reason = Process(), "fault"
+    try:
+        for make in makers:
+            process.add(make())
+        for number in SIGNALS:
+            signal.signal(number, process.on_signal)
+        yield process
+        reason = "finished"
+    except Ended as ended:
+        reason = str(ended)
+    except NameValidationException as error:
+        raise InputError(" ".join(str(error).rstrip(" ^\n").split())) from None
+    finally:
+        for node in process.nodes:
+            node.close(reason)
+        for node in process.nodes:
+            node.destroy_node()
+        rclpy.shutdown()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+
+def run(make: Callable[[], TickingNode]) -> int:
+    """The `main` of a node's executable: its exit status."""
+    try:
+        with running([make]) as process:
+            process.nodes[0].work(process)
+    except InputError as error:
+        print(" ".join(str(error).splitlines()), file=sys.stderr)
+        return 2
+    return 0
+
+
+class Every:
+    """True at most once in `seconds`, for slow work inside `tick`."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._next = seconds, 0.0
+
+    def __call__(self) -> bool:
+        due = time.monotonic() >= self._next
+        if due:
+            self._next = time.monotonic() + self._seconds
+        return due
