@@ -1,0 +1,91 @@
+"""`phaseformer train`."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from .options import add_json, add_seed, add_topics, integer, report
+
+if TYPE_CHECKING:
+    from ..demos.demonstrations import Demonstrations
+    from ..task import Task
+
+SUFFIX = ".safetensors"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", help="a shipped task's name, or a task file")
+    parser.add_argument(
+        "--demos",
+        nargs="+",
+        action="extend",
+        metavar="PATH",
+        help="bags, recordings, npz or zarr (default: the task's published or planned ones)",
+    )
+    parser.add_argument("--recipe", default="default", help="a shipped recipe's name, or a file")
+    parser.add_argument("--steps", type=integer(1, 10**8), help="in place of the recipe's")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="POLICY")
+    add_seed(parser, "of the weights and the batches")
+    add_topics(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..files import cache_folder
+    from ..recipe import load_recipe
+    from ..task import load_task
+
+    began = time.monotonic()
+    task, output = load_task(arguments.task), arguments.output.expanduser()
+    changes = {"training": {"steps": arguments.steps}} if arguments.steps else None
+    recipe = load_recipe(arguments.recipe, task, changes)
+    _check_output(output)
+    demos = _demonstrations(task, arguments)
+    for note in demos.notes:
+        print(note, file=sys.stderr)
+
+    from ..learning.training import train
+
+    checkpoints = cache_folder() / "checkpoints"
+    train(task, demos, recipe, arguments.seed, arguments.device, checkpoints).save(output)
+    facts: dict[str, Any] = {
+        "policy": str(output),
+        "episodes": len(demos),
+        "steps": recipe.training.steps,
+        "seconds": round(time.monotonic() - began, 1),
+    }
+    text = "Saved {policy}: {steps:,} steps on {episodes:,} episodes in {seconds} s.".format(
+        **facts
+    )
+    report(arguments, facts, text)
+
+
+def _check_output(path: Path) -> None:
+    """Find out before the training, not after, and never replace something that is no policy."""
+    import tempfile
+
+    if path.exists() and (path.is_dir() or path.suffix != SUFFIX):
+        raise InputError(f"{path}: exists, and is not a {SUFFIX} file; give -o another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrations":
+    from ..demos.loading import load_demonstrations
+    from ..task import Navigation
+
+    if arguments.demos:
+        return load_demonstrations(arguments.demos, task, arguments.topics)
+    if task.download:
+        from ..demos.download import fetch
+
+        return load_demonstrations(fetch(task), task)
+    if isinstance(task.simulator, Navigation):
+        from ..sims.planner import plan
+
+        return plan(task)
+    raise InputError(f"task {task.name} has no demonstrations of its own; give --demos PATH")

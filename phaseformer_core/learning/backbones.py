@@ -1,0 +1,94 @@
+"""The networks. Each maps (features, ρ) to its output, and is written only here."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..recipe import Network
+from .layers import (
+    AdaNorm,
+    Attention,
+    Gated,
+    PhaseEmbedding,
+    feed_forward,
+    for_each_row,
+    perceptron,
+    zero_linear,
+)
+
+
+class Backbone(nn.Module):
+    """`tokens` is the number of features of each entity; any after those are not seen."""
+
+    def __init__(self, tokens: Sequence[int], phased: bool) -> None:
+        super().__init__()
+        self.tokens, self.phased = list(tokens), phased
+        self.inputs = sum(tokens) + phased
+
+    def flat(self, features: Tensor, phase: Tensor) -> Tensor:
+        """The features, with 2ρ - 1 as one more."""
+        seen = features[:, : sum(self.tokens)]
+        return torch.cat([seen, phase * 2 - 1], 1) if self.phased else seen
+
+
+class Mlp(Backbone):
+    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
+        super().__init__(tokens, phased)
+        self.layers = perceptron(
+            self.inputs, network.width, network.depth, outputs, network.dropout
+        )
+
+    def forward(self, features: Tensor, phase: Tensor) -> Tensor:
+        return self.layers(self.flat(features, phase))
+
+
+class Residual(Backbone):
+    """Pre-norm residual blocks of width → 2 width → width."""
+
+    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
+        super().__init__(tokens, phased)
+        self.embed = nn.Linear(self.inputs, network.width)
+        self.norm = nn.LayerNorm(network.width, elementwise_affine=False)
+        self.blocks = nn.ModuleList(
+            feed_forward(network.width, 2, network.dropout) for _ in range(network.depth)
+        )
+        self.head = zero_linear(network.width, outputs)
+
+    def forward(self, features: Tensor, phase: Tensor) -> Tensor:
+        x = self.embed(self.flat(features, phase))
+        for block in self.blocks:
+            x = x + block(self.norm(x))
+        return self.head(self.norm(x))
+
+
+class Phaseformer(Backbone):
+    """A learned query reads one token per entity, through blocks that ρ modulates."""
+
+    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
+        super().__init__(tokens, phased)
+        width = network.width
+        self.embed = nn.ModuleList(perceptron(size, width, 1, width) for size in tokens)
+        self.condition = PhaseEmbedding(width)
+        self.query = nn.Parameter(torch.randn(1, width))
+        self.register_buffer("no_phase", torch.zeros(1, 1), False)
+        self.own, self.cross, self.feed = (nn.ModuleList() for _ in range(3))
+        for _ in range(network.depth):
+            self.own.append(Gated(Attention(width), width, width))
+            self.cross.append(Gated(Attention(width), width, width))
+            self.feed.append(Gated(feed_forward(width, 4, network.dropout), width, width))
+        self.norm, self.head = AdaNorm(width, width), zero_linear(width, outputs)
+
+    def forward(self, features: Tensor, phase: Tensor) -> Tensor:
+        condition = self.condition(phase if self.phased else self.no_phase)
+        tokens, first = [], 0
+        for embed, size in zip(self.embed, self.tokens, strict=True):
+            tokens.append(embed(features[:, first : first + size]))
+            first += size
+        x = for_each_row(self.query, features)
+        for own, cross, feed in zip(self.own, self.cross, self.feed, strict=True):
+            x = feed(cross(own(x, condition), condition, *tokens), condition)
+        return self.head(self.norm(x, condition))
+
+
+BACKBONES = {"mlp": Mlp, "residual": Residual, "phaseformer": Phaseformer}

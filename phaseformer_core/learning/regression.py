@@ -1,0 +1,43 @@
+"""Phaseformer's objective: regression on actions, with the score penalty, and a phase estimator."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..recipe import Network, Recipe
+from .backbones import BACKBONES, Mlp
+from .sampling import Batch
+
+
+class Regression(nn.Module):
+    """loss = mean error(û, u) + λ mean |(u - û) · s| + mean (ρ̂ - ρ)²"""
+
+    weights: Tensor
+
+    def __init__(
+        self, recipe: Recipe, tokens: Sequence[int], features: int, action_size: int
+    ) -> None:
+        super().__init__()
+        self._recipe, chunk, phase = recipe, recipe.actions.chunk, recipe.phase
+        backbone = BACKBONES[recipe.network.backbone]
+        self.network = backbone(recipe.network, tokens, chunk * action_size, phase.enabled)
+        self.estimator = None
+        if phase.clock == "estimator":
+            size = Network(width=phase.estimator.width, depth=phase.estimator.depth)
+            self.estimator = Mlp(size, [features] if phase.estimator.start else tokens, 1, False)
+        weights = recipe.actions.decay ** torch.arange(chunk, dtype=torch.float32)
+        self.register_buffer("weights", (weights / weights.mean())[:, None], False)
+
+    def loss(self, batch: Batch) -> Tensor:
+        predicted = self.network(batch.features, batch.seen_phase).float()
+        error = predicted.view_as(batch.actions) - batch.actions
+        size = error.abs() if self._recipe.training.loss == "l1" else error.square()
+        loss = (size * self.weights).mean()
+        if weight := self._recipe.score.weight:
+            loss = loss + weight * (error[:, 0] * batch.score).sum(1).abs().mean()
+        if self.estimator:
+            loss = (
+                loss + (self.estimator(batch.features, batch.phase) - batch.phase).square().mean()
+            )
+        return loss

@@ -1,0 +1,181 @@
+"""Demonstrations to batches, augmented afresh each time and through the robot's own features."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..compiling import compiled
+from ..demos.demonstrations import Demonstrations
+from ..features import action_angle, feature_sizes, make_layout, shift, turn, write_features
+from ..recipe import Recipe
+from ..task import Task
+from .augmentation import correct, displace, mirror_actions, mirror_states
+from .scales import Scales
+from .score import action_scores
+
+BANDWIDTH = 0.1  # lengths, where the recipe gives none
+
+
+class Batch(NamedTuple):
+    """Scaled as the networks see it. (u - û) · s is the same in these units as in the task's."""
+
+    features: Tensor  # (batch, features)
+    phase: Tensor  # (batch, 1)
+    seen_phase: Tensor  # with the recipe's noise
+    actions: Tensor  # (batch, chunk, action size)
+    score: Tensor  # (batch, action size)
+
+
+class _Table(NamedTuple):
+    """One row for each step."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    scores: np.ndarray
+    goals: np.ndarray
+    phases: np.ndarray
+    steps_before: np.ndarray
+    steps_after: np.ndarray
+
+
+class Sampler:
+    """`scaling` is measured on these demonstrations unless it is given."""
+
+    def __init__(
+        self,
+        task: Task,
+        demos: Demonstrations,
+        recipe: Recipe,
+        scales: Scales,
+        scaling: dict[str, np.ndarray] | None = None,
+    ) -> None:
+        self._recipe, self._layout = recipe, make_layout(task, recipe.inputs)
+        self.tokens, self.features = feature_sizes(self._layout)
+        self._table = _tabulate(task, demos, recipe, scales, self._layout["goal"] >= 0)
+        augmentation = recipe.augmentation
+        spread = np.full(task.state_size, scales.length)
+        spread[task.angle_columns] /= scales.radius
+        self._noise = augmentation.noise * spread
+        self._tube = augmentation.tube * spread[task.columns(task.robot)]
+        self._steering = augmentation.gain * scales.frequency, scales.speed, 1 / task.rate
+        self.scaling = scaling or self._measure_scaling()
+
+    def draw(self, size: int, random: np.random.Generator) -> Batch:
+        features, phase, actions, score = self._draw_unscaled(size, random)
+        scaling, noise = self.scaling, self._recipe.phase.noise * random.standard_normal(size)
+        arrays = (
+            (features - scaling["input_mean"]) * scaling["input_gain"],
+            phase[:, None],
+            np.clip(phase + noise, 0, 1)[:, None],
+            (actions - scaling["action_mean"]) / scaling["action_unit"],
+            score * scaling["action_unit"],
+        )
+        return Batch(*(torch.from_numpy(np.asarray(array, np.float32)) for array in arrays))
+
+    def _draw_unscaled(self, size: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+        table, recipe, augmentation = self._table, self._recipe, self._recipe.augmentation
+        rows = random.integers(len(table.states), size=size)
+        ages = np.minimum(np.arange(recipe.inputs.history + 1), table.steps_before[rows, None])
+        windows = table.states[rows[:, None] - ages]
+        if augmentation.noise:
+            windows += self._noise * random.standard_normal(windows.shape, np.float32)
+        goals = table.goals[rows]
+        if augmentation.hindsight:
+            later = random.integers(*augmentation.horizon, size=size, endpoint=True)
+            chosen = random.random(size) < augmentation.hindsight
+            goals[chosen] = table.states[
+                (rows + np.minimum(later, table.steps_after[rows]))[chosen]
+            ]
+        errors = self._tube * random.standard_normal((size, len(self._tube)), np.float32)
+        features = np.empty((size, self.features), np.float32)
+        actions = np.empty((size, recipe.actions.chunk, table.actions.shape[1]), np.float32)
+        score = table.scores[rows]
+        settings = self._layout, recipe.actions.achieved, self._steering
+        _fill(*settings, table, rows, windows, goals, errors, features, actions, score)
+        return features, table.phases[rows], actions, score
+
+    def _measure_scaling(self) -> dict[str, np.ndarray]:
+        features, _, chunks, _ = self._draw_unscaled(16_384, np.random.default_rng(0))
+        features, actions = features.astype(float), chunks.reshape(-1, chunks.shape[2])
+        mean, spread = features.mean(axis=0), features.std(axis=0)
+        if self._recipe.inputs.scaling == "range":
+            spread = np.ptp(features, axis=0) / 2
+            mean = features.min(axis=0) + spread
+        # An input that never varied says nothing, and must not be amplified when it does.
+        varies = spread > 1e-6 * np.maximum(1, np.abs(mean))
+        centre = actions.mean(axis=0, dtype=float)
+        unit = self._recipe.actions.unit or np.maximum(actions.std(axis=0, dtype=float), 1e-9)
+        scaling = {
+            "input_mean": mean,
+            "input_gain": varies / np.where(varies, spread, 1),
+            "action_mean": centre,
+            "action_unit": np.broadcast_to(unit, centre.shape),
+        }
+        return {name: values.astype(np.float32) for name, values in scaling.items()}
+
+
+def _tabulate(
+    task: Task, demos: Demonstrations, recipe: Recipe, scales: Scales, sees_goal: bool
+) -> _Table:
+    states, actions = demos.states.astype(float), demos.actions.astype(float)
+    rows, lengths = np.arange(len(states)), np.repeat(demos.lengths, demos.lengths)
+    before = rows - np.repeat(demos.episode_starts, demos.lengths)
+    after = lengths - 1 - before
+    if recipe.actions.achieved:
+        robot, source = states[:, task.columns(task.robot)], rows - (after == 0)
+        actions = (lengths - 1)[:, None] * (robot[source + 1] - robot[source])
+    scores = np.zeros_like(actions)
+    if recipe.score.weight:
+        scores = action_scores(task, demos, recipe.score.bandwidth or BANDWIDTH * scales.length)
+    goals = states[rows + after]
+    if task.goal and sees_goal and not recipe.augmentation.end_goals:
+        goals[:, task.columns(task.goal.entity)] = task.goal.states[0]
+    table = _Table(states, actions, scores, goals, demos.phases, before, after)
+    # A mirror image heads for the mirrored goal, which an object's policy must be told of.
+    if not (recipe.augmentation.mirror and task.mirror and (sees_goal or not task.has_objects)):
+        return table
+    are_places = task.action.kind == "position" and not recipe.actions.achieved
+    image = table._replace(
+        states=mirror_states(task, states),
+        actions=mirror_actions(task, actions, are_places),
+        scores=mirror_actions(task, scores, False),
+        goals=mirror_states(task, goals),
+    )
+    return _Table(*(np.concatenate(pair) for pair in zip(table, image, strict=True)))
+
+
+@compiled
+def _fill(
+    layout: Any,
+    achieved: bool,
+    steering: tuple[float, float, float],
+    table: _Table,
+    rows: np.ndarray,
+    windows: np.ndarray,
+    goals: np.ndarray,
+    errors: np.ndarray,
+    features: np.ndarray,
+    actions: np.ndarray,
+    score: np.ndarray,
+) -> None:
+    """Features and targets for displaced windows: the inverse of `playback.add_plan`."""
+    action = np.empty(actions.shape[2])
+    for sample, row in enumerate(rows):
+        window, error = windows[sample], errors[sample]
+        for state in window:
+            displace(layout, state, error)
+        start = table.states[row - table.steps_before[row]]
+        write_features(layout, window, start, goals[sample], features[sample])
+        angle = -action_angle(layout, window[0])
+        turn(score[sample], angle)
+        for step in range(actions.shape[1]):
+            for index in range(len(action)):
+                action[index] = table.actions[row + min(step, table.steps_after[row]), index]
+            correct(layout, action, error, *steering)
+            if not achieved:
+                shift(layout, window[0], action, -1.0)
+            turn(action, angle)
+            for index in range(len(action)):
+                actions[sample, step, index] = action[index]

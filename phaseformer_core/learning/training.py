@@ -1,0 +1,106 @@
+"""From demonstrations and a recipe to a policy."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+
+from ..demos.demonstrations import Demonstrations
+from ..errors import InputError
+from ..recipe import Recipe
+from ..runtime.policy import Description, Policy, Timing
+from ..task import Task
+from .augmentation import drop_pauses
+from .lowering import lower
+from .regression import Regression
+from .sampling import Sampler
+from .scales import Scales, measure_envelope, measure_scales
+from .trainer import Trainer
+
+
+def train(
+    task: Task,
+    demos: Demonstrations,
+    recipe: Recipe,
+    seed: int = 0,
+    device: str = "cpu",
+    checkpoints: Path | None = None,
+) -> Policy:
+    """With a folder for `checkpoints`, an interrupted run goes on when it is called again."""
+    demos = _usable(task, demos, recipe)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device; train with --device cpu")
+    scales = measure_scales(task, demos)
+    order = np.random.default_rng(seed).permutation(len(demos))
+    count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
+    sampler = Sampler(task, demos.select(np.sort(order[count:])), recipe, scales)
+    held_out = None
+    if count:
+        held_out = Sampler(task, demos.select(order[:count]), recipe, scales, sampler.scaling).draw
+    torch.manual_seed(seed)
+    model = Regression(recipe, sampler.tokens, sampler.features, task.action_size)
+    name = _fingerprint(demos, task, recipe, seed, device)
+    checkpoint = checkpoints / f"{name}.pt" if checkpoints else None
+    Trainer(model, recipe.training, seed, torch.device(device)).fit(
+        sampler.draw, held_out, checkpoint
+    )
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return package(task, demos, recipe, model, sampler.scaling, scales)
+
+
+def package(
+    task: Task,
+    demos: Demonstrations,
+    recipe: Recipe,
+    model: Regression,
+    scaling: dict[str, np.ndarray],
+    scales: Scales,
+) -> Policy:
+    """A model, lowered, with all that the controller must know of its demonstrations."""
+    envelope, tensors = measure_envelope(task, demos, scales)
+    programs = dict.fromkeys(["network", "estimator"])
+    for name in programs:
+        if network := getattr(model, name):
+            int8 = recipe.network.precision == "int8"
+            programs[name], weights = lower(network, len(scaling["input_mean"]), name, int8)
+            tensors |= weights
+    durations = (demos.lengths - 1) / task.rate
+    goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
+    timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
+    settings = recipe.inputs, recipe.actions, timing, envelope
+    description = Description(task, msgspec.to_builtins(recipe), *settings, **programs)
+    return Policy(description, tensors | scaling)
+
+
+def _usable(task: Task, demos: Demonstrations, recipe: Recipe) -> Demonstrations:
+    demos.check(task, "the demonstrations")
+    if recipe.actions.achieved and not task.action.servo:
+        raise InputError(
+            f"recipe {recipe.name}: `actions.achieved` needs `action.servo` in task {task.name}"
+        )
+    moving = drop_pauses(task, demos)
+    if not len(moving):
+        raise InputError("the robot never moves in these demonstrations; record some where it does")
+    return moving if recipe.augmentation.drop_pauses else demos
+
+
+def _begins_on_goal(task: Task, demos: Demonstrations) -> bool:
+    """Whether most episodes are round trips, which must not end where they begin."""
+    if not task.goal:
+        return False
+    goals = np.array(task.goal.states)
+    if task.entities[task.goal.entity].kind == "pose":
+        goals = goals[:, :2]
+    starts = demos.states[demos.episode_starts, task.columns(task.goal.entity)]
+    distances = np.linalg.norm(starts[:, None, : goals.shape[1]] - goals, axis=2).min(axis=1)
+    return bool(np.median(distances) < 2 * task.goal.tolerance)
+
+
+def _fingerprint(demos: Demonstrations, *settings: object) -> str:
+    digest = hashlib.sha256(msgspec.json.encode(settings))
+    for array in demos.states, demos.actions, demos.episode_ends:
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,144 @@
+"""A recipe: how a policy is built and trained. Every addition to plain regression is off here."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from .errors import InputError
+from .files import locate, shipped
+from .settings import Fraction, NonNegative, Positive, Settings, convert, read_yaml
+from .task import Task
+
+MAX_HISTORY = 8
+MAX_CHUNK = 64
+
+Width = Annotated[int, Meta(ge=4, le=2048)]
+Depth = Annotated[int, Meta(ge=1, le=16)]
+Chunk = Annotated[int, Meta(ge=1, le=MAX_CHUNK)]
+
+
+class Inputs(Settings, frozen=True):
+    relative: bool = False  # use the task's `frame`, and take position targets from the robot
+    goal: bool = False  # see the offset to the goal of an object
+    fine: Annotated[tuple[Positive, ...], Meta(max_length=4)] = ()  # close-ups, in tolerances
+    history: Annotated[int, Meta(ge=0, le=MAX_HISTORY)] = 0  # steps of past motion
+    scaling: Literal["spread", "range"] = "spread"  # to unit variance, or to [-1, 1]
+
+
+class Actions(Settings, frozen=True):
+    chunk: Chunk = 1  # actions predicted at once
+    decay: Fraction = 1.0  # the loss weight of the k-th of them is decay^k
+    execute: Chunk = 1  # steps between plans
+    blend: Annotated[float, Meta(ge=0, le=1.2)] = 0.0  # weight of a plan against the next one
+    achieved: bool = False  # predict motion per unit phase, and invert the servo
+    unit: Positive | None = None  # of the network's output; by default the actions' spread
+
+    def __post_init__(self) -> None:
+        if self.execute > self.chunk:
+            raise ValueError("`execute` must not exceed `chunk`")
+
+
+class Network(Settings, frozen=True):
+    backbone: Literal["mlp", "residual", "phaseformer"] = "mlp"
+    width: Width = 256
+    depth: Depth = 3
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    precision: Literal["float32", "int8"] = "float32"  # of the saved weights
+
+    def __post_init__(self) -> None:
+        if self.backbone == "phaseformer" and self.width % 4:
+            raise ValueError("`width` must be a multiple of 4, the number of heads")
+
+
+class Estimator(Settings, frozen=True):
+    width: Width = 64
+    depth: Depth = 2
+    start: bool = False  # also see where the objects began
+
+
+class Phase(Settings, frozen=True):
+    enabled: bool = True  # whether the network sees ρ; the clock runs either way
+    clock: Literal["linear", "progress", "estimator"] = "linear"
+    noise: Fraction = 0.0  # σ added to ρ in training
+    estimator: Estimator = Estimator()
+
+
+class Score(Settings, frozen=True):
+    weight: NonNegative = 0.0  # λ; 0 turns the penalty off
+    bandwidth: Positive | None = None  # h, in task units; by default from the data
+
+
+class Augmentation(Settings, frozen=True):
+    tube: Fraction = 0.0  # σ of the corrective tube, in lengths (see `Scales`)
+    gain: Positive = 1.0  # of its corrections, as a multiple of the data's own
+    noise: Fraction = 0.0  # σ of noise on every observed position, in lengths
+    mirror: bool = False  # use the task's `mirror`
+    end_goals: bool = False  # an episode's goal is where its object ended
+    hindsight: Fraction = 0.0  # share of samples whose goal is a later state
+    horizon: tuple[Chunk, Annotated[int, Meta(ge=1, le=10_000)]] = (16, 76)  # how many steps later
+    drop_pauses: bool = False
+
+    def __post_init__(self) -> None:
+        if self.horizon[0] > self.horizon[1]:
+            raise ValueError("`horizon` is [fewest, most] steps")
+
+
+class Training(Settings, frozen=True):
+    steps: Annotated[int, Meta(ge=1, le=10**8)] = 20_000
+    batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
+    loss: Literal["mse", "l1"] = "mse"
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 1e-3  # its peak, before a cosine decay
+    weight_decay: Fraction = 0.0
+    warmup: Fraction = 0.0  # share of the steps
+    average: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # decay of the weights' moving average
+    validation: Annotated[float, Meta(ge=0, le=0.5)] = 0.0  # episodes held out to pick weights
+    bfloat16: bool = False  # multiply in bfloat16 where the processor can
+
+
+class Recipe(Settings, frozen=True):
+    name: str
+    inputs: Inputs = Inputs()
+    actions: Actions = Actions()
+    network: Network = Network()
+    phase: Phase = Phase()
+    score: Score = Score()
+    augmentation: Augmentation = Augmentation()
+    training: Training = Training()
+
+
+def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None = None) -> Recipe:
+    """A shipped recipe by name, or a recipe file, as it applies to `task`, with `changes`.
+
+    A file may name another that it `extends`, and give settings `with_objects` that hold only
+    for tasks that observe more than the robot.
+    """
+    path = locate("recipe", recipe)
+    # Both are checked, so that a mistake does not wait for another task to show.
+    by_role = [convert(_resolve(path, objects), Recipe, path) for objects in (False, True)]
+    if not changes:
+        return by_role[task.has_objects]
+    return convert(_merge(_resolve(path, task.has_objects), changes), Recipe, path)
+
+
+def _resolve(path: Path, objects: bool, depth: int = 0) -> dict[str, Any]:
+    content = read_yaml(path)
+    parent, special = content.pop("extends", None), content.pop("with_objects", {})
+    if not isinstance(special, dict):
+        raise InputError(f"{path}: `with_objects` must hold sections of a recipe")
+    if depth > 8:
+        raise InputError(f"{path}: `extends` goes round in a circle")
+    base = {}
+    if parent is not None:
+        beside = shipped("recipe").get(str(parent), path.parent / str(parent))
+        base = _resolve(locate("recipe", beside), objects, depth + 1)
+    return _merge(_merge(base | {"name": path.stem}, content), special if objects else {})
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = base | changes
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merge(base[key], value)
+    return merged
