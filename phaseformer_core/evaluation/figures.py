@@ -22,7 +22,7 @@ ROLES = {"obstacle": "#b9bec6", "goal": "#bfe6c4", "object": "#6b7a8c", "robot":
 ROUTES = ("#0072b2", "#5d3a9b", "#56b4e9", "#009e73")  # cool for success, warm for failure
 FAILURES = defaultdict(lambda: "#cc79a7", collision="#d1211b", missed="#e69f00", timeout="#8c510a")
 MOST_DRAWN = 512  # episodes of one colour; more would only blot it
-MOST_FRAMES = 200
+MOST_FRAMES = 320
 
 
 def draw_scene(axes: Axes, task: Task) -> None:
