@@ -17,6 +17,7 @@ EVERYTHING = [
     "matplotlib",
     "onnx",
     "onnxruntime",
+    "pillow",
     "pooch",
     "pygame",
     "pymunk>=6.6",
