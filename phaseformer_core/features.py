@@ -19,6 +19,7 @@ LAYOUT = np.dtype(
     [
         *((name, "i8") for name in ("count", "robot", "frame", "goal", "history", "action")),
         ("relative", "i8"),
+        ("routes", "i8"),
         ("fine_count", "i8"),
         ("fine", "f8", 4),
         ("goal_radius", "f8"),
@@ -27,7 +28,7 @@ LAYOUT = np.dtype(
 )
 
 
-def make_layout(task: Task, inputs: Inputs) -> Any:
+def make_layout(task: Task, inputs: Inputs, routes: int = 1) -> Any:
     """The task and the inputs as one record that kernels can read."""
     layout = np.zeros(1, LAYOUT)[0]
     names = list(task.entities)
@@ -38,7 +39,7 @@ def make_layout(task: Task, inputs: Inputs) -> Any:
     layout["action"] = ("twist", "position", "velocity").index(task.action.kind)
     layout["relative"], layout["history"] = inputs.relative, inputs.history
     layout["frame"] = names.index(task.frame) if inputs.relative and task.frame else NONE
-    layout["goal"] = NONE
+    layout["goal"], layout["routes"] = NONE, routes if routes > 1 else 0
     if task.goal and sees_goal(task, inputs):
         layout["goal"], layout["goal_radius"] = names.index(task.goal.entity), task.goal.radius
         layout["fine_count"] = len(inputs.fine)
@@ -58,8 +59,8 @@ def feature_sizes(layout: Any) -> tuple[list[int], int]:
     """How many features each entity has, and how many there are with the objects' start."""
     window, out = np.zeros((layout["history"] + 1, MAX_STATE)), np.zeros(64 * MAX_STATE, "f4")
     state, entities = window[0], range(layout["count"])
-    sizes = [_write_entity(layout, index, window, state, out, 0) for index in entities]
-    return sizes, write_features(layout, window, state, state, out)
+    sizes = [_write_entity(layout, index, window, state, 0, out, 0) for index in entities]
+    return sizes, write_features(layout, window, state, state, 0, out)
 
 
 @kernel
@@ -126,7 +127,13 @@ def _write_goal(
 
 @kernel
 def _write_entity(
-    layout: Any, index: int, window: np.ndarray, goal: np.ndarray, out: np.ndarray, n: int
+    layout: Any,
+    index: int,
+    window: np.ndarray,
+    goal: np.ndarray,
+    route: int,
+    out: np.ndarray,
+    n: int,
 ) -> int:
     entity, now = layout.entities[index], window[0]
     frame = _frame(layout, now)
@@ -137,6 +144,9 @@ def _write_entity(
         n = _write_state(entity, now, (0.0, 0.0, 0.0), out, n)
     if index == layout.goal:
         n = _write_goal(layout, now, goal, frame, out, n)
+    if index == layout.robot:
+        for other in range(layout.routes):
+            n = _put(out, n, (1.0 if other == route else 0.0,))
     for age in range(1, layout.history + 1):
         n = _write_change(entity, window[age], window[age - 1], frame, out, n)
     return n
@@ -144,7 +154,12 @@ def _write_entity(
 
 @kernel
 def write_features(
-    layout: Any, window: np.ndarray, start: np.ndarray, goal: np.ndarray, out: np.ndarray
+    layout: Any,
+    window: np.ndarray,
+    start: np.ndarray,
+    goal: np.ndarray,
+    route: int,
+    out: np.ndarray,
 ) -> int:
     """Write each entity's features, then where the objects began, and return how many there are.
 
@@ -152,7 +167,7 @@ def write_features(
     """
     n = 0
     for index in range(layout.count):
-        n = _write_entity(layout, index, window, goal, out, n)
+        n = _write_entity(layout, index, window, goal, route, out, n)
     for index in range(layout.count):
         if index != layout.robot:
             n = _write_state(layout.entities[index], start, (0.0, 0.0, 0.0), out, n)

@@ -22,6 +22,7 @@ class Inputs(Settings, frozen=True):
     relative: bool = False  # use the task's `frame`, and take position targets from the robot
     goal: bool = False  # see the offset to the goal of an object
     fine: Annotated[tuple[Positive, ...], Meta(max_length=4)] = ()  # close-ups, in tolerances
+    route: bool = False  # see which route to take: that of the nearest demonstrated start
     history: Annotated[int, Meta(ge=0, le=MAX_HISTORY)] = 0  # steps of past motion
     scaling: Literal["spread", "range"] = "spread"  # to unit variance, or to [-1, 1]
 
@@ -67,6 +68,7 @@ class Phase(Settings, frozen=True):
 class Score(Settings, frozen=True):
     weight: NonNegative = 0.0  # λ; 0 turns the penalty off
     bandwidth: Positive | None = None  # h, in task units; by default from the data
+    references: Annotated[int, Meta(ge=1, le=100_000)] = 1024  # most episodes in the KDE
 
 
 class Augmentation(Settings, frozen=True):

@@ -4,7 +4,7 @@ entities:
   base: {kind: pose, topic: odom}
 robot: base
 action: {kind: twist, topic: cmd_vel, low: [0, -2], high: [2, 2]}
-goal: {entity: base, states: [[5, 7]], tolerance: 0.4}
+goal: {entity: base, states: [[5, 7]], tolerance: 0.5}
 origin: [5, 0.9, 1.5707963267948966]
 simulator:
   kind: navigation

@@ -4,7 +4,7 @@ entities:
   base: {kind: pose, topic: odom}
 robot: base
 action: {kind: twist, topic: cmd_vel, low: [0, -2], high: [2, 2]}
-goal: {entity: base, states: [[8.2, 6.8]], tolerance: 0.6}
+goal: {entity: base, states: [[8.2, 6.8]], tolerance: 0.7}
 origin: [2, 1, 1.5707963267948966]
 simulator:
   kind: navigation

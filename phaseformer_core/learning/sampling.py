@@ -8,7 +8,15 @@ from torch import Tensor
 
 from ..compiling import compiled
 from ..demos.demonstrations import Demonstrations
-from ..features import action_angle, feature_sizes, make_layout, shift, turn, write_features
+from ..features import (
+    action_angle,
+    feature_sizes,
+    make_layout,
+    sees_goal,
+    shift,
+    turn,
+    write_features,
+)
 from ..recipe import Recipe
 from ..task import Task
 from .augmentation import correct, displace, mirror_actions, mirror_states
@@ -35,32 +43,34 @@ class _Table(NamedTuple):
     actions: np.ndarray
     scores: np.ndarray
     goals: np.ndarray
+    routes: np.ndarray
     phases: np.ndarray
     steps_before: np.ndarray
     steps_after: np.ndarray
 
 
 class Sampler:
-    """`scaling` is measured on these demonstrations unless it is given."""
+    """Draws from the `episodes` given. `routes` numbers the route of each demonstration."""
 
     def __init__(
         self,
         task: Task,
         demos: Demonstrations,
+        routes: np.ndarray,
         recipe: Recipe,
         scales: Scales,
-        scaling: dict[str, np.ndarray] | None = None,
+        episodes: np.ndarray,
     ) -> None:
-        self._recipe, self._layout = recipe, make_layout(task, recipe.inputs)
+        self._recipe, self._layout = recipe, make_layout(task, recipe.inputs, routes.max() + 1)
         self.tokens, self.features = feature_sizes(self._layout)
-        self._table = _tabulate(task, demos, recipe, scales, self._layout["goal"] >= 0)
+        self._table = _tabulate(task, demos.select(episodes), routes[episodes], recipe, scales)
         augmentation = recipe.augmentation
         spread = np.full(task.state_size, scales.length)
         spread[task.angle_columns] /= scales.radius
         self._noise = augmentation.noise * spread
         self._tube = augmentation.tube * spread[task.columns(task.robot)]
         self._steering = augmentation.gain * scales.frequency, scales.speed, 1 / task.rate
-        self.scaling = scaling or self._measure_scaling()
+        self.scaling = self._measure_scaling()
 
     def draw(self, size: int, random: np.random.Generator) -> Batch:
         features, phase, actions, score = self._draw_unscaled(size, random)
@@ -117,7 +127,7 @@ class Sampler:
 
 
 def _tabulate(
-    task: Task, demos: Demonstrations, recipe: Recipe, scales: Scales, sees_goal: bool
+    task: Task, demos: Demonstrations, routes: np.ndarray, recipe: Recipe, scales: Scales
 ) -> _Table:
     states, actions = demos.states.astype(float), demos.actions.astype(float)
     rows, lengths = np.arange(len(states)), np.repeat(demos.lengths, demos.lengths)
@@ -128,13 +138,24 @@ def _tabulate(
         actions = (lengths - 1)[:, None] * (robot[source + 1] - robot[source])
     scores = np.zeros_like(actions)
     if recipe.score.weight:
-        scores = action_scores(task, demos, recipe.score.bandwidth or BANDWIDTH * scales.length)
-    goals = states[rows + after]
-    if task.goal and sees_goal and not recipe.augmentation.end_goals:
+        bandwidth = recipe.score.bandwidth or BANDWIDTH * scales.length
+        scores = action_scores(task, demos, bandwidth, recipe.score.references)
+    goals, has_goal = states[rows + after], sees_goal(task, recipe.inputs)
+    if task.goal and has_goal and not recipe.augmentation.end_goals:
         goals[:, task.columns(task.goal.entity)] = task.goal.states[0]
-    table = _Table(states, actions, scores, goals, demos.phases, before, after)
+    table = _Table(
+        states,
+        actions,
+        scores,
+        goals,
+        np.repeat(routes, demos.lengths),
+        demos.phases,
+        before,
+        after,
+    )
     # A mirror image heads for the mirrored goal, which an object's policy must be told of.
-    if not (recipe.augmentation.mirror and task.mirror and (sees_goal or not task.has_objects)):
+    is_sound = (has_goal or not task.has_objects) and not routes.any()
+    if not (recipe.augmentation.mirror and task.mirror and is_sound):
         return table
     are_places = task.action.kind == "position" and not recipe.actions.achieved
     image = table._replace(
@@ -167,7 +188,7 @@ def _fill(
         for state in window:
             displace(layout, state, error)
         start = table.states[row - table.steps_before[row]]
-        write_features(layout, window, start, goals[sample], features[sample])
+        write_features(layout, window, start, goals[sample], table.routes[row], features[sample])
         angle = -action_angle(layout, window[0])
         turn(score[sample], angle)
         for step in range(actions.shape[1]):

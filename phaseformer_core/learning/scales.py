@@ -41,11 +41,12 @@ def measure_scales(task: Task, demos: Demonstrations) -> Scales:
 
 
 def measure_envelope(
-    task: Task, demos: Demonstrations, scales: Scales
+    task: Task, demos: Demonstrations, routes: np.ndarray, scales: Scales
 ) -> tuple[Envelope, dict[str, np.ndarray]]:
     """The limits that the controller keeps, and the `starts` and `paths` they are taken from."""
     columns, space = task.columns(task.robot), (task.action.kind == "twist", scales.radius)
-    demos = demos.select(np.unique(np.linspace(0, len(demos) - 1, MAX_STARTS).astype(int)))
+    chosen = np.sort(np.random.default_rng(0).permutation(len(demos))[:MAX_STARTS])
+    demos = demos.select(chosen)
     phases = int(np.clip(demos.lengths.mean() / 2, 128, 2048))
     every_path = demos.over_phase(task, phases)[..., columns]
     paths = every_path[_spread_out(embedded(every_path[:, :: phases // 16], *space))]
@@ -63,7 +64,8 @@ def measure_envelope(
         jump=0.2 * scales.length,
         speed=float(1.5 * task.rate * np.linalg.norm(_steps(points, demos), axis=1).max()),
     )
-    return envelope, {"starts": starts.astype(np.float32), "paths": paths.astype(np.float32)}
+    tensors = {"starts": starts.astype(np.float32), "paths": paths.astype(np.float32)}
+    return envelope, tensors | {"start_routes": routes[chosen].astype(np.int8)}
 
 
 def _rms(vectors: np.ndarray) -> float:

@@ -10,7 +10,6 @@ from ..geometry import between, log
 from ..task import Task
 
 PHASES = 128
-MAX_REFERENCES = 1024  # episodes in the KDE, which keeps the cost linear in the data
 CUTOFF = 5.0  # bandwidths; a neighbour farther off weighs under 4e-6
 
 
@@ -56,10 +55,13 @@ def _scores(
     return scores
 
 
-def action_scores(task: Task, demos: Demonstrations, bandwidth: float) -> np.ndarray:
-    """The parts of each step's score that meet its action, (steps, action size)."""
+def action_scores(task: Task, demos: Demonstrations, bandwidth: float, most: int) -> np.ndarray:
+    """The parts of each step's score that meet its action, (steps, action size).
+
+    The KDE is over at `most` that many episodes, which keeps the cost linear in the data.
+    """
     columns, is_pose = task.columns(task.robot), task.action.kind == "twist"
-    chosen = np.random.default_rng(0).permutation(len(demos))[:MAX_REFERENCES]
+    chosen = np.random.default_rng(0).permutation(len(demos))[:most]
     references = demos.select(chosen).over_phase(task, PHASES)[..., columns].swapaxes(0, 1)
     rows = np.full(len(demos), -1)
     rows[chosen] = np.arange(len(chosen))

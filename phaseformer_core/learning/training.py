@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ..demos.demonstrations import Demonstrations
+from ..demos.routes import find_routes
 from ..errors import InputError
 from ..recipe import Recipe
 from ..runtime.policy import Description, Policy, Timing
@@ -33,12 +34,13 @@ def train(
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; train with --device cpu")
     scales = measure_scales(task, demos)
+    routes = find_routes(demos, task).labels if recipe.inputs.route else np.zeros(len(demos), int)
     order = np.random.default_rng(seed).permutation(len(demos))
     count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
-    sampler = Sampler(task, demos.select(np.sort(order[count:])), recipe, scales)
-    held_out = None
+    sampler, held_out = Sampler(task, demos, routes, recipe, scales, np.sort(order[count:])), None
     if count:
-        held_out = Sampler(task, demos.select(order[:count]), recipe, scales, sampler.scaling).draw
+        checker = Sampler(task, demos, routes, recipe, scales, order[:count])
+        checker.scaling, held_out = sampler.scaling, checker.draw
     torch.manual_seed(seed)
     model = Regression(recipe, sampler.tokens, sampler.features, task.action_size)
     name = _fingerprint(demos, task, recipe, seed, device)
@@ -48,19 +50,20 @@ def train(
     )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    return package(task, demos, recipe, model, sampler.scaling, scales)
+    return package(task, demos, routes, recipe, model, sampler.scaling, scales)
 
 
 def package(
     task: Task,
     demos: Demonstrations,
+    routes: np.ndarray,
     recipe: Recipe,
     model: Regression,
     scaling: dict[str, np.ndarray],
     scales: Scales,
 ) -> Policy:
     """A model, lowered, with all that the controller must know of its demonstrations."""
-    envelope, tensors = measure_envelope(task, demos, scales)
+    envelope, tensors = measure_envelope(task, demos, routes, scales)
     programs = dict.fromkeys(["network", "estimator"])
     for name in programs:
         if network := getattr(model, name):
@@ -70,7 +73,7 @@ def package(
     durations = (demos.lengths - 1) / task.rate
     goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
     timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
-    settings = recipe.inputs, recipe.actions, timing, envelope
+    settings = recipe.inputs, recipe.actions, int(routes.max()) + 1, timing, envelope
     description = Description(task, msgspec.to_builtins(recipe), *settings, **programs)
     return Policy(description, tensors | scaling)
 

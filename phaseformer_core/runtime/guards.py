@@ -62,11 +62,14 @@ def _distance(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def start_distance(starts: np.ndarray, point: np.ndarray) -> float:
-    least = math.inf
+def nearest_start(starts: np.ndarray, point: np.ndarray) -> tuple[int, float]:
+    """Its row, and its distance."""
+    nearest, least = 0, math.inf
     for row in range(len(starts)):
-        least = min(least, _distance(starts[row], point))
-    return least
+        distance = _distance(starts[row], point)
+        if distance < least:
+            nearest, least = row, distance
+    return nearest, least
 
 
 @kernel
@@ -83,10 +86,10 @@ def _has_strayed(settings: Any, episode: Any, paths: np.ndarray) -> bool:
 
 
 @kernel
-def check(settings: Any, episode: Any, paths: np.ndarray, starts: np.ndarray, dt: float) -> int:
+def check(settings: Any, episode: Any, paths: np.ndarray, dt: float) -> int:
     """The reason that the robot's latest state is not safe to act on, or RUNNING."""
     if episode.seen == 1:
-        return RUNNING if start_distance(starts, episode.point) <= settings.start else FAR_START
+        return RUNNING if episode.start_distance <= settings.start else FAR_START
     # Messages can arrive in a burst, so a short dt does not prove a short time.
     reach = settings.jump + settings.speed * max(dt, settings.period)
     if not _distance(episode.before[: paths.shape[1]], episode.point) <= reach:

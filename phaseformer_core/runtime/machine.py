@@ -22,7 +22,7 @@ def build_machine(policy: Policy) -> Machine:
     description, tensors = policy.description, policy.tensors
     task, records = description.task, np.zeros(1, SETTINGS)
     settings = records[0]
-    settings["layout"] = make_layout(task, description.inputs)
+    settings["layout"] = make_layout(task, description.inputs, description.routes)
     features = feature_sizes(settings["layout"])[1]
     _check(policy, features)
     _set_control(settings, description)
@@ -50,6 +50,7 @@ def build_machine(policy: Policy) -> Machine:
         scaling=np.array([tensors["input_mean"], tensors["input_gain"]], np.float32),
         paths=embedded(tensors["paths"], *space).transpose(1, 2, 0).copy(),
         starts=embedded(tensors["starts"], *space),
+        start_routes=tensors["start_routes"].astype(np.int8),
         program=np.concatenate(assembly.instructions),
         memory=assembly.memory,
         codes=assembly.codes,
@@ -73,6 +74,12 @@ def _check(policy: Policy, features: int) -> None:
         fits = (low <= size <= high for size, (low, high) in zip(shape, bounds, strict=True))
         if len(shape) != len(bounds) or not all(fits):
             raise ValueError(f"`{name}` is missing or has the wrong shape")
+    routes = policy.tensors.get("start_routes", np.zeros(0))
+    if (
+        routes.shape != policy.tensors["starts"].shape[:1]
+        or not np.isin(routes, range(description.routes)).all()
+    ):
+        raise ValueError("`start_routes` does not fit `starts`")
     if not all(np.isfinite(values).all() for values in policy.tensors.values()):
         raise ValueError("a weight is not finite")
     # The envelope's limits must be an action's, and lie within the task's.

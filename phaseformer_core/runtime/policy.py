@@ -50,6 +50,7 @@ class Description(Settings, frozen=True):
     recipe: dict[str, Any]  # as trained; the control step reads only the fields below
     inputs: Inputs
     actions: Actions
+    routes: Annotated[int, Meta(ge=1, le=16)]
     timing: Timing
     envelope: Envelope
     network: Program | None  # None for a method that runs through torch
@@ -59,7 +60,8 @@ class Description(Settings, frozen=True):
 @dataclass(frozen=True, eq=False)
 class Policy:
     """Besides weights, `tensors` holds `input_mean`, `input_gain`, `action_mean`, `action_unit`,
-    and the robot's demonstrated `starts` (n, size) and `paths` (n, phases, size)."""
+    and the robot's demonstrated `starts` (n, size), `start_routes` (n,) and `paths`
+    (m, phases, size)."""
 
     description: Description
     tensors: Mapping[str, np.ndarray]

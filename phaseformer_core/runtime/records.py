@@ -35,8 +35,8 @@ SETTINGS = np.dtype(
 #: All zeros is a new episode.
 EPISODE = np.dtype(
     [
-        *_fields("i8", "reason seen ticks age"),
-        *_fields("f8", "phase elapsed due waited pace"),
+        *_fields("i8", "reason seen age route"),
+        *_fields("f8", "phase elapsed due waited pace start_distance"),
         *_fields("f8", "action velocity scratch", MAX_ACTION),
         *_fields("f8", "start latest", MAX_STATE),
         *_fields("f4", "point before", MAX_STATE + 1),  # the robot, as `guards.embed` gives it

@@ -23,6 +23,7 @@ class Machine(NamedTuple):
     scaling: np.ndarray  # (2, features): mean, gain
     paths: np.ndarray
     starts: np.ndarray
+    start_routes: np.ndarray
     program: np.ndarray  # the estimator's instructions, then the policy's
     memory: np.ndarray
     codes: np.ndarray
@@ -30,7 +31,7 @@ class Machine(NamedTuple):
 
 
 @kernel
-def _observe(settings: Any, episode: Any, observation: np.ndarray) -> None:
+def _observe(settings: Any, episode: Any, machine: Machine, observation: np.ndarray) -> None:
     robot = settings.layout.entities[settings.layout.robot]
     for index in range(settings.state_size):
         episode.latest[index] = observation[index]
@@ -42,13 +43,16 @@ def _observe(settings: Any, episode: Any, observation: np.ndarray) -> None:
     if episode.seen == 1:
         for index in range(settings.state_size):
             episode.start[index] = observation[index]
+        nearest, episode.start_distance = guards.nearest_start(machine.starts, episode.point)
+        episode.route = machine.start_routes[nearest]
         limits.halt(settings, episode)
 
 
 @kernel
 def _write_inputs(settings: Any, episode: Any, machine: Machine) -> None:
     memory, scaling = machine.memory, machine.scaling
-    write_features(settings.layout, episode.window, episode.start, settings.goals[0], memory)
+    goal = settings.goals[0]
+    write_features(settings.layout, episode.window, episode.start, goal, episode.route, memory)
     for index in range(scaling.shape[1]):
         value = (memory[index] - scaling[0, index]) * scaling[1, index]
         memory[index] = min(value, FEATURE_LIMIT) if value > -FEATURE_LIMIT else -FEATURE_LIMIT
@@ -58,7 +62,7 @@ def _write_inputs(settings: Any, episode: Any, machine: Machine) -> None:
 def _reason(settings: Any, episode: Any, machine: Machine, dt: float) -> int:
     """Why the episode ends at this observation, or RUNNING."""
     if settings.guards:
-        danger = guards.check(settings, episode, machine.paths, machine.starts, dt)
+        danger = guards.check(settings, episode, machine.paths, dt)
         if danger != RUNNING:
             return danger
     error = guards.goal_error(settings, episode.latest)
@@ -78,7 +82,7 @@ def prepare(machine: Machine, observation: np.ndarray, dt: float, phase: float) 
             return INVALID
     if episode.reason != RUNNING and episode.seen:
         return REST
-    _observe(settings, episode, observation)
+    _observe(settings, episode, machine, observation)
     dt = dt if episode.seen > 1 else settings.period
     seconds = dt * episode.pace  # of demonstration; the pace is 0 until the first command
     episode.elapsed += seconds
