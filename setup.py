@@ -14,6 +14,8 @@ FOLDERS = {
 }
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "visualization"]
 EVERYTHING = [
+    "backports.zstd; python_version < '3.14'",
+    "lz4",
     "matplotlib",
     "onnx",
     "onnxruntime",
