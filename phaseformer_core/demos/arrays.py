@@ -21,8 +21,9 @@ def save_npz(demos: Demonstrations, path: str | Path, task: Task | None = None) 
     """Write `demos`, with the name of their task if it is given."""
     arrays: dict = {"state": demos.states, "action": demos.actions, "rate": demos.rate}
     arrays |= {"episode_ends": demos.episode_ends, "format": FORMAT}
+    arrays |= {"task": task.name} if task else {}
     with replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, **arrays, **({"task": task.name} if task else {}))
+        np.savez(file, **arrays)
 
 
 def read_npz(path: Path) -> tuple[Demonstrations, str]:

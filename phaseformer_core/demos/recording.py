@@ -35,7 +35,7 @@ class Recording:
         with TemporaryDirectory(prefix=".partial-", dir=self.folder):
             pass  # Fail now if it is read-only, not after the first episode has been driven.
         self._messages: list[Message] = []
-        self._origin: Pose | None = None
+        self._label = b""
         self._bytes = 0
         self._is_open = False
 
@@ -62,7 +62,9 @@ class Recording:
         """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`."""
         if self.has_unsaved:
             raise InputError("an episode is not saved yet; save or discard it first")
-        self._origin = None if origin is None else convert([*map(float, origin)], Pose, "origin")
+        fields = {"format": FORMAT, "task": self._task.name}
+        fields |= {} if origin is None else {"origin": [*map(float, origin)]}
+        self._label = encode_label(convert(fields, Label, "not started"))
         self._is_open = True
 
     def add(self, topic: str, type_name: str, arrival_ns: int, content: bytes) -> None:
@@ -126,8 +128,8 @@ class Recording:
             raise InputError(f"not saved: it breaks into {count} ({reasons}); discard and redo it")
 
     def _write(self, path: Path) -> None:
-        label = encode_label(Label(FORMAT, self._task.name, self._origin))
-        opening = LABEL_TOPIC, LABEL_TYPE, min(message[2] for message in self._messages), label
+        start = min(arrival for _, _, arrival, _ in self._messages)
+        opening = LABEL_TOPIC, LABEL_TYPE, start, self._label
         try:
             # Humble cannot parse the QoS lists of version 9. The storage is sqlite3.
             with Writer(path, version=8) as writer:

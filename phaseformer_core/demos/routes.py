@@ -12,8 +12,8 @@ from .demonstrations import Demonstrations
 POINTS = 48  # along each path
 SAMPLE = 256  # episodes compared with each other; the rest join the nearest of them
 MAX_ROUTES = 8
-# As shares of a path's length: paths this near are always one route, and this far never linked.
-NEAR, FAR = 0.05, 0.22
+# As shares of a path's extent: paths this near are always one route, and this far never linked.
+NEAR, FAR = 0.06, 0.27
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def find_routes(demos: Demonstrations, task: Task) -> Routes:
     """
     paths, phases, length = _by_distance(demos, task)
     sample = paths[np.random.default_rng(0).permutation(len(paths))[:SAMPLE]]
-    groups = _group(sample, length)
+    groups = _group(sample)
     if groups is None:
         return Routes(np.zeros(len(paths), int), (), length, scattered=True)
     labels = np.zeros(len(paths), int)
@@ -94,18 +94,19 @@ def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.sqrt(widest)
 
 
-def _group(paths: np.ndarray, length: float) -> list[np.ndarray] | None:
+def _group(paths: np.ndarray) -> list[np.ndarray] | None:
     """The members of each route, without strays; None if most paths are strays."""
     if len(paths) == 1:
         return [np.array([0])]
+    extent = np.median(np.linalg.norm(np.ptp(paths, axis=1), axis=1))
     apart = _apart(paths, paths)
     tree = linkage(squareform(apart, checks=False), "single")
-    reach = np.clip(4 * np.median(tree[:, 2]), NEAR * length, FAR * length)
+    reach = np.clip(4 * np.median(tree[:, 2]), NEAR * extent, FAR * extent)
     clusters = fcluster(tree, reach, "distance")
     members = sorted((np.flatnonzero(clusters == c) for c in set(clusters)), key=len, reverse=True)
     groups = members[:1]
     for group in members[1:]:
-        is_far = apart[np.ix_(group, np.concatenate(groups))].min() > FAR * length
+        is_far = apart[np.ix_(group, np.concatenate(groups))].min() > FAR * extent
         if len(group) >= max(3, 0.05 * len(paths)) or (is_far and len(group) >= 0.02 * len(paths)):
             groups.append(group)
     shared = sum(len(group) for group in groups if len(group) > 1)
@@ -116,14 +117,19 @@ def _group(paths: np.ndarray, length: float) -> list[np.ndarray] | None:
 def _fork(
     paths: np.ndarray, phases: np.ndarray, labels: np.ndarray, route: int, parent: int, size: float
 ) -> Fork:
-    """The last point, before they are widest apart, at which two routes still overlap."""
+    """The last point of `route`, before it is farthest from `parent`, where the two overlap."""
     a, b = paths[labels == route], paths[labels == parent]
-    offset = a.mean(axis=0) - b.mean(axis=0)
+    # Routes differ in length, so each point is held against the nearest on the other route.
+    fine = np.linspace(0, POINTS - 1, 8 * POINTS)
+    line = np.column_stack([np.interp(fine, np.arange(POINTS), c) for c in b.mean(axis=0).T])
+    centre = a.mean(axis=0)
+    nearest = cdist(centre, line).argmin(axis=1)
+    offset = centre - line[nearest]
     distance = np.linalg.norm(offset, axis=1)
     direction = offset / np.maximum(distance, 1e-12)[:, None]
-    spread = sum((side * direction).sum(axis=2).std(axis=0) for side in (a, b))
+    sides = a, b[:, fine[nearest].round().astype(int)]
+    spread = sum((side * direction).sum(axis=2).std(axis=0) for side in sides)
     overlapping = (distance <= spread + 0.01 * size)[: distance.argmax()]
     point = np.flatnonzero(overlapping).max(initial=0)
-    both = np.isin(labels, (route, parent))
-    place = tuple(paths[both, point].mean(axis=0).tolist())
-    return Fork(route, parent, float(np.median(phases[both, point])), place)
+    place = tuple((centre - offset / 2)[point].tolist())
+    return Fork(route, parent, float(np.median(phases[labels == route, point])), place)

@@ -1,7 +1,9 @@
 """Decompression that stops at a stated size."""
 
+import bz2
 import sys
 from pathlib import Path
+from typing import Any
 
 import lz4.frame
 
@@ -12,21 +14,22 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_DECODERS: dict[bytes, Any] = {
+    b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
+    b"\x04\x22\x4d\x18": lz4.frame.LZ4FrameDecompressor,
+    b"BZh": bz2.BZ2Decompressor,
+}
 
 
-def unpack(data: bytes, codec: str) -> bytes:
-    """One zstd or lz4 frame, or plain bytes if `codec` is ""."""
-    if not codec:
+def unpack(data: bytes, limit: int = MAX_BLOCK_BYTES) -> bytes:
+    """One zstd, lz4 or bzip2 frame of at most `limit` bytes. Plain records begin as none does."""
+    if not (make := _DECODERS.get(data[:4]) or _DECODERS.get(data[:3])):
         return data
-    decoders: dict = {"zstd": zstd.ZstdDecompressor, "lz4": lz4.frame.LZ4FrameDecompressor}
-    decoder = decoders[codec]()
-    blocks = [decoder.decompress(data, max_length=2**20)]
-    while not decoder.eof:
-        if not blocks[-1] or len(blocks) * 2**20 > MAX_BLOCK_BYTES:
-            raise ValueError(f"a compressed block is cut short or over {MAX_BLOCK_BYTES:,} bytes")
-        blocks.append(decoder.decompress(b"", max_length=2**20))
-    return b"".join(blocks)
+    decoder = make()
+    plain = decoder.decompress(data, max_length=limit + 1)
+    if not decoder.eof or len(plain) > limit:
+        raise ValueError(f"a compressed block is cut short, or over {limit:,} bytes")
+    return plain
 
 
 def unpack_file(path: Path, target: Path) -> None:

@@ -10,7 +10,7 @@ from rosbags.typesys.store import Typestore
 from ...errors import InputError
 from ...settings import convert
 from ...task import Pose, Task
-from .compression import ZSTD_MAGIC, unpack
+from .compression import unpack
 
 ACTION = "action"  # beside the entities' names, the other thing that a topic can carry
 FORMAT = 1
@@ -57,8 +57,7 @@ def typestore(ros1: bool = False) -> Typestore:
 def decode(content: bytes, type_name: str, ros1: bool = False) -> Any:
     if ros1:
         return typestore(ros1).deserialize_ros1(content, type_name)
-    plain = unpack(content, "zstd" if content[:4] == ZSTD_MAGIC else "")
-    return typestore().deserialize_cdr(plain, type_name)
+    return typestore().deserialize_cdr(unpack(content), type_name)
 
 
 def encode_label(label: Label) -> bytes:

@@ -65,7 +65,8 @@ def _pieces(run: Tracks, task: Task, notes: Notes) -> Iterator[Tracks]:
     for end, resumed in breaks[breaks[:, 0].argsort()]:
         piece = {name: t.between(start, min(end, last)) for name, t in tracks.items()}
         if min(len(track.times) for track in piece.values()) > 1 and start < end:
-            yield piece | {ACTION: run[ACTION].between(since, end)}
+            answered = min(end + 0.5 / task.rate, resumed)  # The last pose has its command too.
+            yield piece | {ACTION: run[ACTION].between(since, answered)}
         start = since = max(start, resumed)
 
 
@@ -87,8 +88,9 @@ def _resample(piece: Tracks, task: Task, notes: Notes) -> Iterator[Episode]:
         active = np.append(True, np.diff(actions, axis=0).any(axis=1))
         parts = [slice(0, count)]
     else:
-        actions = averaged(commands, edges)
-        active = actions.any(axis=1)
+        delay = sent[0] - start  # If it is only the answer's latency, steps line up with commands.
+        actions = averaged(commands, edges + delay * (delay < 0.1 / task.rate))
+        active = np.abs(actions).max(axis=1) > 0
         parts = _between_carries(states, active, task, notes)
     still = np.concatenate([_stillness(piece[name], name, task) for name in task.entities])
     idle = float(np.ptp(robot.times))

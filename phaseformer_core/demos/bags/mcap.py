@@ -76,7 +76,7 @@ class _Scanner:
             yield from self.records(file, min(file.tell() + stored, end), in_chunk=True)
             return
         check_size(self._name, size, MAX_BLOCK_BYTES, "bytes in a chunk")
-        content = unpack(self._read(file, stored), codec)
+        content = unpack(self._read(file, stored), size)
         if len(content) != size or (checksum and zlib.crc32(content) != checksum):
             raise ValueError("a chunk fails its checksum")
         yield from self.records(io.BytesIO(content), size, in_chunk=True)

@@ -15,7 +15,7 @@ from rosbags.rosbag1 import Reader
 
 from ..limits import MAX_BLOCK_BYTES, check_size, reading
 from ..notes import Notes
-from .compression import unpack_file
+from .compression import unpack, unpack_file
 from .mcap import Message, Wanted, read_mcap
 
 
@@ -72,6 +72,8 @@ def _read_sqlite(path: Path, wanted: Wanted, scratch: Path) -> Iterator[Message]
 
 def _read_ros1(path: Path, wanted: Wanted) -> Iterator[Message]:
     with Reader(path) as reader:
+        # rosbags would unpack a chunk to any size.
+        reader.chunks = {at: c._replace(decompressor=unpack) for at, c in reader.chunks.items()}
         if connections := [c for c in reader.connections if wanted(c.topic, c.msgtype)]:
             for connection, arrival, content in reader.messages(connections):
                 yield connection.topic, connection.msgtype, arrival, content

@@ -18,13 +18,7 @@ def choose_topics(
     `usable` lists the topics that could carry each entity or the action. `present` is every topic
     of the bag with its type.
     """
-    names = {name: entity.topic for name, entity in task.entities.items()}
-    named = {}
-    for role, name in (names | {ACTION: task.action.topic}).items():
-        ending = absolute(name)
-        named[role] = [t for t in usable[role] if t == ending] or [
-            t for t in usable[role] if t.endswith(ending)
-        ]
+    named = {role: by_name(task, role, topics) for role, topics in usable.items()}
     chosen: dict[str, str] = {}
     # The least doubtful go first, so that what they take is not offered to the others.
     for role in sorted(
@@ -44,6 +38,12 @@ def choose_topics(
             )
         chosen[role] = free[0]
     return chosen
+
+
+def by_name(task: Task, role: str, topics: list[str]) -> list[str]:
+    """The one of `topics` that the task names for `role`, or else those in a namespace."""
+    name = absolute((task.action if role == ACTION else task.entities[role]).topic)
+    return [name] if name in topics else [topic for topic in topics if topic.endswith(name)]
 
 
 def absolute(topic: str) -> str:

@@ -15,7 +15,7 @@ from ..limits import MAX_MESSAGES, MAX_VALUES, check_size
 from ..notes import Notes
 from .decoding import ACTION, LABEL_TOPIC, LABEL_TYPE, Label, decode, decode_label, message_types
 from .mcap import Message
-from .topics import absolute, choose_topics, describe
+from .topics import absolute, by_name, choose_topics, describe
 
 DISORDER = 0.5  # s that arrival times may be out of order before the clock counts as reset
 
@@ -50,7 +50,7 @@ class Collector:
         # Rows of (place in the bag, arrival, *values) for each role and topic.
         self._rows: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
         self._unreadable: Counter[tuple[str, str]] = Counter()
-        self._problems: dict[str, str] = {}
+        self._problems: dict[tuple[str, str], str] = {}
         self._count, self._epoch = 0, 0
         self.label: Label | None = None
 
@@ -78,7 +78,7 @@ class Collector:
                 values = self._read(decode(content, type_name, ros1), role)
             except (SerdeError, InputError) as error:
                 self._unreadable[key] += 1
-                self._problems[role] = f"{topic}: {error}"
+                self._problems[key] = str(error)
             else:
                 self._rows[key].extend((self._count, (arrival - self._epoch) / 1e9, *values))
                 check_size(self._source, len(self._rows[key]), MAX_VALUES, "values")
@@ -101,17 +101,19 @@ class Collector:
 
     def _choose(self) -> dict[str, str]:
         usable = {role: [t for r, t in self._rows if r == role] for role in self._types}
-        for role in (role for role, topics in usable.items() if not topics):
-            if role in self._problems:
-                raise InputError(f"{self._source}: {self._problems[role]}")
-            if role in self._asked:
+        for (role, topic), problem in self._problems.items():
+            # Another topic of the same type must not stand in for the named one that is at fault.
+            meant = by_name(self._task, role, [*usable[role], topic]) or usable[role] or [topic]
+            if not set(meant) & set(usable[role]):
+                raise InputError(f"{self._source}: {topic}: {problem}")
+        for role in self._asked:
+            if not usable[role]:
                 raise InputError(
                     f"{self._source}: {self._asked[role]} has no messages that fit `{role}`; "
                     f"correct --topic. {describe(self._present)}"
                 )
         for role in self._task.entities:  # One message is RViz's goal or initial pose: no track.
-            tracked = [t for t in usable[role] if len(self._rows[role, t]) > self._width(role)]
-            usable[role] = tracked
+            usable[role] = [t for t in usable[role] if len(self._rows[role, t]) > self._width(role)]
         return choose_topics(self._task, usable, self._present, self._source)
 
     def _width(self, role: str) -> int:
@@ -119,7 +121,7 @@ class Collector:
 
     def _table(self, role: str, topic: str, notes: Notes) -> np.ndarray:
         rows = np.frombuffer(self._rows[role, topic]).reshape(-1, self._width(role))
-        sound = (np.abs(rows[:, 2:]) < 1e9).all(axis=1)
+        sound = np.abs(rows[:, 2:]).max(axis=1) < 1e9
         before, at, after = rows[:-2, 1], rows[1:-1, 1], rows[2:, 1]
         sound[1:-1] &= (before > after) | ((before - DISORDER <= at) & (at <= after + DISORDER))
         notes.add(

@@ -1,0 +1,38 @@
+"""Say what demonstrations hold and whether they will train well."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import InputError
+from .evaluate import FORMATS
+from .options import add_json, add_topics, report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("demos", nargs="+", type=Path, help="recordings, bags, npz files, zarrs or folders of them")
+    add("--task", help="a shipped task's name, or a task file (default: told from the data)")
+    add_topics(parser)
+    add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..demos.diagnosis import describe, diagnose
+    from ..demos.loading import infer_task, load_demonstrations
+    from ..demos.routes import find_routes
+    from ..evaluation.spread import save_spread
+    from ..task import load_task
+
+    picture = arguments.output or Path(f"{arguments.demos[0].resolve().stem}-demos.png")
+    if picture.suffix.lower() not in FORMATS:
+        raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
+    task = load_task(arguments.task) if arguments.task else infer_task(arguments.demos)
+    demos = load_demonstrations(arguments.demos, task, arguments.topics)
+    routes = find_routes(demos, task)
+    facts = diagnose(demos, task, routes) | {"picture": str(picture)}
+    # The report comes first, so that a folder that cannot be written does not lose it.
+    report(arguments, facts, describe(facts))
+    save_spread(picture, demos, task, routes)
+    if not arguments.json:
+        print("Drew", picture)
