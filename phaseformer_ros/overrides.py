@@ -1,5 +1,6 @@
 """The ways in which a person overrules the policy: emergency stops and teleop inputs."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,9 +10,11 @@ from std_msgs.msg import Bool
 
 from .topics import OVERHEARD, message_class
 
+DISCOVERY = 0.5  # s for an emergency stop that is already pressed to be found and heard
+
 
 class Overrides:
-    """Calls `stop("estop")` or `stop("takeover")`. Call `discover` now and then."""
+    """Calls `stop("estop")` or `stop("takeover")`. Call `discover` often, in episodes too."""
 
     def __init__(
         self,
@@ -23,6 +26,7 @@ class Overrides:
         self._node, self._stop, self._teleop_topics = node, stop, teleop_topics
         self._pressed = dict.fromkeys(estop_topics, False)
         self._subscribed: set[Any] = set()
+        self._heard_by = time.monotonic() + DISCOVERY
         for topic in estop_topics:
             self._watch_estop(topic, OVERHEARD)
 
@@ -41,7 +45,10 @@ class Overrides:
             for end in (ends or node.get_publishers_info_by_topic(topic))[:1]:
                 self._watch_teleop(topic, end.topic_type)
         pressed = [node.resolve_topic_name(topic) for topic, on in self._pressed.items() if on]
-        return f"the emergency stop is on; release it (false on {pressed[0]})" if pressed else ""
+        if pressed:
+            return f"the emergency stop is on; release it (false on {pressed[0]})"
+        early = time.monotonic() < self._heard_by
+        return "still listening for an emergency stop; try again in a moment" if early else ""
 
     def _watch_estop(self, topic: str, qos: QoSProfile) -> None:
         def receive(message: Any) -> None:

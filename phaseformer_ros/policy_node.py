@@ -49,9 +49,7 @@ class PolicyNode(TickingNode):
         )
         qos = RELIABLE if given.lockstep else NEWEST
         self._observations = Observations(self, task, self._observe, qos)
-        self._overrides = Overrides(
-            self, given.estop_topics, given.teleop_topics, self._supervisor.stop
-        )
+        self._overrides = Overrides(self, given.estop_topics, given.teleop_topics, self._override)
         self._estimator = None
         if given.phase_source == "topic":
             limits = given.max_speed, given.max_turn_rate
@@ -63,6 +61,7 @@ class PolicyNode(TickingNode):
         self._diagnostics = Diagnostics(self)
         self._autostart, self._problem, self._logged = given.autostart, "", "idle"
         self._search_due, self._report_due = Every(0.1), Every(1.0)
+        self._report_due()  # the first report waits for discovery
         self.offer("~/start", self._start)
         self.offer("~/stop", self._stop)
         self.offer("~/set_origin", self._set_origin)
@@ -79,7 +78,7 @@ class PolicyNode(TickingNode):
             self._phase.vector.x = float(supervisor.phase)
             set_stamp(self._phase, self._stamp)
             self._phases.publish(self._phase)
-        if not supervisor.running and self._search_due():
+        if self._search_due():
             self._problem = self._refusal()
             if self._autostart and not self._problem:
                 self._start()
@@ -123,15 +122,16 @@ class PolicyNode(TickingNode):
     def _refusal(self) -> str:
         """Look for the robot, and say why an episode cannot start."""
         if self._supervisor.running:
+            self._overrides.discover()
             return "already running"
         if self._task.action.kind == "position" and self._observations.robot_message:
             self._commands.frame = self._observations.robot_message.header.frame_id
         problems = (
-            self._overrides.discover(),
             self._observations.discover(),
             self._commands.discover(),
             self._estimator.problem() if self._estimator else "",
             self._supervisor.refusal(time.monotonic()),
+            self._overrides.discover(),
         )
         return next(filter(None, problems), "")
 
@@ -148,6 +148,12 @@ class PolicyNode(TickingNode):
         self._autostart = False
         self._supervisor.stop("requested")
         return self._supervisor.state
+
+    def _override(self, reason: str) -> None:
+        if self._autostart:  # or releasing an emergency stop would set the robot off
+            self._autostart = False
+            self.get_logger().warning(f"autostart is cancelled: {reason}")
+        self._supervisor.stop(reason)
 
     def _set_origin(self) -> str:
         if self._supervisor.running:

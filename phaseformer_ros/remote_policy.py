@@ -11,13 +11,14 @@ from std_srvs.srv import Trigger
 
 from phaseformer_core.messages import read_action
 
+from .overrides import DISCOVERY
 from .process import Every, Process
 from .topics import STATES
 
 if TYPE_CHECKING:
     from .sim_node import SimNode
 
-RETRY = 0.1  # s between attempts to start
+RETRY = 0.5  # s between attempts to start
 LOST_CALL = 5.0  # s; an answer is lost if it is sent before discovery has finished both ways
 
 
@@ -61,20 +62,22 @@ class RemotePolicy:
 
     def start(self) -> None:
         """Wait until the policy node is there and has agreed to start."""
-        process, node, due = self._process, self._node, Every(RETRY)
+        process, node, due = self._process, self._node, Every(0.05)
 
         def ready() -> bool:
             serving = all(client.service_is_ready() for client in self._clients.values())
             return bool(self.state) and serving and node.heard_by("policy")
 
-        process.spin_until(lambda: due() and ready())
+        if not ready():
+            process.spin_until(lambda: due() and ready())
+            process.spin_for(DISCOVERY)  # it would only refuse
         self._states.clear()
         while "running" not in self._states:
             answer = self.call("start")
             if answer and answer.success:
                 process.spin_until(lambda: "running" in self._states)
             else:
-                process.spin_for(5 * RETRY)
+                process.spin_for(RETRY)
 
     def reset(self, seed: int) -> None:
         self.start()

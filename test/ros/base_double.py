@@ -1,0 +1,136 @@
+"""A stand-in for a wheeled base, on real rclpy: `python base_double.py JSON`.
+
+Orders come as JSON lines on standard input, and events leave as JSON lines on standard output,
+timed by the steady clock that all processes share. It shares no code with the package.
+"""
+
+import contextlib
+import json
+import math
+import os
+import queue
+import sys
+import threading
+import time
+
+import rclpy
+from geometry_msgs import msg as geometry
+from nav_msgs.msg import Odometry
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+
+DEFAULTS = {
+    "namespace": "/",
+    "pose_topic": "odom",
+    "pose_type": "Odometry",
+    "command_topic": "cmd_vel",
+    "command_type": "Twist",
+    "teleop_topic": None,  # the input of a mux; by default teleop shares the command topic
+    "rate": 30,
+    "best_effort": False,
+    "timeout": None,  # s after which it brakes
+    "by_stamp": False,  # ros2_control: the timeout runs from the command's stamp
+    "skew": 0.0,  # s by which its clock is ahead
+    "stamp": None,  # s; a stamp that never changes
+    "time_factor": None,  # simulated seconds per second, published on /clock
+    "pose": [0.0, 0.0, 0.0],
+    "silent": False,
+    "paused": False,  # /clock stands still
+}
+
+
+def report(**event):
+    print(json.dumps({"time": time.monotonic(), **event}), flush=True)
+
+
+class Base(Node):
+    def __init__(self, given):
+        self.__dict__.update(DEFAULTS | given)
+        super().__init__("base", namespace=self.namespace)
+        self.twist, self.commanded, self.stepped = (0.0, 0.0), 0.0, time.monotonic()
+        self.now = 100.0 if self.time_factor else time.time() + self.skew
+        kinds = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=50, reliability=kinds[self.best_effort])
+        self.Pose = getattr(geometry, self.pose_type, Odometry)
+        self.Command = getattr(geometry, self.command_type)
+        self.poses = self.create_publisher(self.Pose, self.pose_topic, qos)
+        self.create_subscription(self.Command, self.command_topic, self.obey, qos)
+        if self.teleop_topic:
+            self.create_subscription(self.Command, self.teleop_topic, lambda _: None, qos)
+        self.teleop = self.create_publisher(
+            self.Command, self.teleop_topic or self.command_topic, 5
+        )
+        if self.time_factor:
+            self.clock = self.create_publisher(Clock, "/clock", 1)
+        self.orders = queue.SimpleQueue()
+        self.create_timer(1 / self.rate, self.publish)
+        self.create_timer(0.02, self.serve)
+
+    def move(self):
+        dt, self.stepped = time.monotonic() - self.stepped, time.monotonic()
+        dt *= 0 if self.paused else self.time_factor or 1
+        self.now += dt
+        if self.timeout and self.now - self.commanded > self.timeout:
+            self.twist = 0.0, 0.0
+        (x, y, yaw), (speed, turn) = self.pose, self.twist
+        heading = yaw + turn * dt / 2
+        x, y = x + speed * dt * math.cos(heading), y + speed * dt * math.sin(heading)
+        self.pose = [x, y, yaw + turn * dt]
+
+    def obey(self, message):
+        self.move()
+        sent = self.now
+        if self.by_stamp:
+            sent = message.header.stamp.sec + message.header.stamp.nanosec / 1e9 or self.now
+            if self.now - sent > self.timeout:
+                return
+        twist = getattr(message, "twist", message)
+        self.twist, self.commanded = (twist.linear.x, twist.angular.z), sent
+        report(command=self.twist, pose=self.pose)
+
+    def publish(self):
+        self.move()
+        message = pose = self.Pose()
+        self.set_time(message.header.stamp, self.now if self.stamp is None else self.stamp)
+        while hasattr(pose, "pose"):
+            pose = pose.pose
+        pose.position.x, pose.position.y, yaw = map(float, self.pose)
+        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+        if not self.silent:
+            self.poses.publish(message)
+
+    def serve(self):
+        self.move()
+        if self.time_factor:
+            clock = Clock()
+            self.set_time(clock.clock, self.now)
+            self.clock.publish(clock)
+        while not self.orders.empty():
+            order = self.orders.get()
+            if "key" in order:
+                message = self.Command()
+                getattr(message, "twist", message).angular.z = order.pop("key")
+                self.teleop.publish(message)
+            self.__dict__.update(order)
+            report(done=True, pose=self.pose, twist=self.twist)
+
+    @staticmethod
+    def set_time(stamp, seconds):
+        stamp.sec, stamp.nanosec = int(seconds), int(seconds % 1 * 1e9)
+
+
+def read_orders(base):
+    for line in sys.stdin:
+        base.orders.put(json.loads(line))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    rclpy.init(args=[])
+    base = Base(json.loads(sys.argv[1]))
+    threading.Thread(target=read_orders, args=[base], daemon=True).start()
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(base)
+    base.destroy_node()

@@ -1,0 +1,50 @@
+"""`phaseformer doctor` names each fault of a live robot, and never moves it."""
+
+import json
+import math
+import sys
+
+import pytest
+from harness import Child
+
+pytest.importorskip("rclpy")
+from geometry_msgs.msg import Twist
+
+
+def doctor(rig, *words):
+    command = [sys.executable, "-m", "phaseformer_core", "doctor", "--json", "--seconds", "2"]
+    child = rig.adopt(Child([*command, "--namespace", rig.namespace, *words]))
+    status = child.finish()
+    report = json.loads(child.output[child.output.index("{\n") :])
+    assert status == (0 if report["ready"] else 1)
+    return {(check["check"], check["level"]): check["text"] for check in report["checks"]}
+
+
+def test_a_sound_robot(rig):
+    base = rig.base(pose=[5, 0.9, math.pi / 2], best_effort=True, rate=20)
+    found = doctor(rig, "--policy", "nav_dual_path", "--robot", "create3")
+    assert {level for _, level in found} == {"ok"}
+    assert "Odometry, best effort" in found["observations", "ok"]
+    assert "Twist, best effort" in found["commands", "ok"]
+    assert float(found["rate", "ok"].split()[0]) == pytest.approx(20, rel=0.2)
+    assert ("start", "ok") in found
+    assert base.commands() == []
+
+
+def test_a_robot_with_many_faults(rig):
+    base = rig.base(command_type="TwistStamped", rate=2, skew=-96 * 86_400)
+    rig.publisher(Twist, "cmd_vel")
+    found = doctor(rig, "--policy", "nav_dual_path", "--robot", "turtlebot3")
+    assert "publish faster" in found["rate", "fail"]
+    assert "96 days behind" in found["clock", "warn"]
+    assert "make it send TwistStamped" in found["teleop", "warn"]
+    assert "watchdog_node" in found["watchdog", "warn"]
+    assert "set_origin" in found["start", "fail"]
+    assert base.commands() == []
+
+
+def test_the_wrong_namespace(rig):
+    rig.base(namespace=f"{rig.namespace}/a200_0000")
+    found = doctor(rig)
+    assert f"{rig.namespace}/a200_0000/odom" in found["observations", "fail"]
+    assert f"{rig.namespace}/a200_0000/cmd_vel" in found["commands", "fail"]

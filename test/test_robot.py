@@ -1,0 +1,133 @@
+"""The ROS-free side of running on a robot: assembly, the origin, supervision and the graph."""
+
+import math
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phaseformer_core import Controller, InputError
+from phaseformer_core.files import locate, shipped
+from phaseformer_core.geometry import between, compose
+from phaseformer_core.robot.assembly import Assembler
+from phaseformer_core.robot.origin import Origin
+from phaseformer_core.robot.presets import Preset, load_preset
+from phaseformer_core.robot.supervisor import STOPS, Supervisor
+from phaseformer_core.task import load_task
+from phaseformer_ros.graph import SIM_NAMESPACE, Options, find_place, policy_graph
+
+TASK = load_task("nav_dual_path")
+DRIVER = frozenset({"driver"})
+poses = st.tuples(st.floats(-100, 100), st.floats(-100, 100), st.floats(-3.1, 3.1))
+
+
+def assemble(messages):
+    assembler = Assembler("ab")
+    return [o for name, stamp, value in messages if (o := assembler.add(name, stamp, (value,)))]
+
+
+@given(st.integers(0, 10**6))
+def test_states_stamped_alike_never_mix_instants(seed):
+    chance, messages, whole = random.Random(seed), [], []
+    for instant in range(1, 40):
+        kept = 1 if instant % 3 and chance.random() < 0.4 else 2
+        messages += [(name, instant, instant) for name in chance.sample("ab", kept)]
+        whole += [(instant, instant)] * (kept - 1)
+    assert assemble(messages) == whole
+
+
+@pytest.mark.parametrize("stamp", [lambda name, t: 0, lambda name, t: 2 * t + (name == "a")])
+def test_other_states_are_joined_at_the_slower_rate(stamp):
+    messages = [(n, stamp(n, t), t) for t in range(1, 41) for n in ("a" if t % 4 else "ab")]
+    assert assemble(messages) == [(t, t) for t in range(4, 41, 4)]
+
+
+@given(poses, poses)
+def test_the_origin_is_rigid_so_start_variation_survives(tmp_path_factory, mark, offset):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp()))
+        Origin(TASK, "/odom").mark(mark, DRIVER)
+        origin = Origin(TASK, "/odom")
+    origin.refresh(DRIVER)
+    pose = origin.apply(compose(mark, offset), "pose")
+    assert between(TASK.origin, pose) == pytest.approx(offset, abs=1e-9)
+    assert origin.apply(compose(mark, offset)[:2], "point") == pytest.approx(pose[:2])
+
+
+def test_a_mark_belongs_to_one_topic_and_one_run_of_its_driver(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    origin, other = Origin(TASK, "/odom"), Origin(TASK, "/other/odom")
+    origin.mark((1.0, 2.0, 3.0), DRIVER)
+    other.refresh(DRIVER)
+    origin.refresh(frozenset())  # out of reach for a moment
+    assert origin.marked and not other.marked
+    origin.refresh(frozenset({"restarted"}))
+    assert origin.lost and not origin.marked
+    with pytest.raises(InputError, match="not finite"):
+        origin.mark((math.nan, 0.0, 0.0), DRIVER)
+
+
+@given(
+    st.lists(st.sampled_from(["see", "tick", "wait", "nan", "back", "start", "stop"]), max_size=60)
+)
+def test_in_any_order_of_events_only_a_start_moves_the_robot(events):
+    sent, now, offset = [], 10.0, 0.0
+    supervisor = Supervisor(Controller.load("nav_dual_path"), lambda a: sent.append(any(a)), int)
+    for event in [*events, "wait", *["tick"] * STOPS]:
+        running, count = supervisor.running, len(sent)
+        now += 1.0 if event == "wait" else 0.02
+        offset -= 5 * (event == "back")
+        observation = (math.nan,) * 3 if event == "nan" else TASK.origin
+        if event == "start" and not supervisor.refusal(now):
+            supervisor.start()
+        elif event == "stop":
+            supervisor.stop("requested")
+        elif event not in ("see", "nan"):
+            supervisor.tick(now, now + offset)
+        elif (dt := supervisor.observe(observation, now, now + offset)) is not None:
+            supervisor.act(observation, dt, now)
+        assert running or not any(sent[count:])
+        assert not supervisor.running or event not in ("wait", "nan", "back", "stop")
+    assert not any(sent[-1:]) and not supervisor.stopping
+
+
+def test_the_shipped_presets():
+    presets = {name: load_preset(name, TASK) for name in shipped("robot")}
+    assert len(presets) == 5
+    assert [name for name, preset in presets.items() if not preset.stops_itself] == ["turtlebot3"]
+    with pytest.raises(InputError, match="wheeled base"):
+        load_preset("turtlebot3", load_task("pusht"))
+
+
+def test_a_preset_file_reaches_the_policy_and_the_watchdog(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("command_topic: base/go\nmax_speed: 0.4\n")
+    options = Options("nav_single_path", False, str(path), "r1", max_speed=0.5)
+    policy, watchdog = policy_graph("pusht", options)
+    assert policy.parameters["policy"] == str(locate("policy", "nav_single_path"))
+    assert policy.parameters["max_speed"] == 0.4 and "autostart" not in policy.parameters
+    assert policy.remappings == watchdog.remappings == {"cmd_vel": "base/go"}
+    assert policy.namespace == watchdog.namespace == "/r1"
+
+
+def test_a_simulation_cannot_reach_a_robot(tmp_path):
+    graph = policy_graph("nav_dual_path", Options(robot="clearpath", namespace="/", viewer=False))
+    assert {(node.namespace, len(node.remappings)) for node in graph} == {(SIM_NAMESPACE, 0)}
+    text = locate("task", "nav_dual_path").read_text().replace("topic: ", "topic: /")
+    (path := tmp_path / "absolute.yaml").write_text(text)
+    place = find_place(load_task(path), Preset(), Options())
+    assert place.remappings == {"/cmd_vel": "cmd_vel", "/odom": "odom"}
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (Options(sim=False), "needs the policy"),
+        (Options(policy="pusht"), "run it with its own task"),
+        (Options(robot="turtlebot"), "no such robot file"),
+        (Options(use_sim_time=True), "add sim:=false"),
+    ],
+)
+def test_a_graph_that_cannot_work_is_refused(options, expected):
+    with pytest.raises(InputError, match=expected):
+        policy_graph("nav_dual_path", options)
