@@ -32,6 +32,7 @@ class Actions(Settings, frozen=True):
     decay: Fraction = 1.0  # the loss weight of the k-th of them is decay^k
     execute: Chunk = 1  # steps between plans
     blend: Annotated[float, Meta(ge=0, le=1.2)] = 0.0  # weight of a plan against the next one
+    patience: Positive | None = None  # s of stalling before it skips ahead in its plan
     achieved: bool = False  # predict motion per unit phase, and invert the servo
     unit: Positive | None = None  # of the network's output; by default the actions' spread
 

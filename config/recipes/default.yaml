@@ -2,14 +2,14 @@ inputs: {relative: true, route: true}
 network: {backbone: mlp, width: 96, depth: 3}
 phase: {clock: progress, noise: 0.02}
 score: {weight: 0.1, references: 128}
-augmentation: {tube: 0.04, drop_pauses: true}
+augmentation: {tube: 0.05, gain: 2, drop_pauses: true}
 training: {steps: 2500, batch: 512, loss: l1, learning_rate: 0.01, warmup: 0.02}
 
 with_objects:
-  inputs: {route: false, goal: true, fine: [7.5], history: 2}
-  actions: {chunk: 16, decay: 0.9, blend: 0.75}
+  inputs: {route: false, goal: true, fine: [9], history: 2}
+  actions: {chunk: 16, decay: 0.9, blend: 0.5, patience: 0.5}
   network: {backbone: residual, width: 128, depth: 3}
   score: {weight: 0.5, references: 1024}
   phase: {clock: estimator, noise: 0.15}
-  augmentation: {tube: 0, noise: 0.006, mirror: true, end_goals: true, hindsight: 0.5, drop_pauses: false}
-  training: {steps: 8000, batch: 512, loss: l1, optimiser: muon, learning_rate: 4e-3, weight_decay: 0.05, bfloat16: true}
+  augmentation: {tube: 0.015, noise: 0.006, mirror: true, end_goals: true, hindsight: 0.75, horizon: [4, 60], drop_pauses: false}
+  training: {steps: 8000, batch: 512, loss: l1, optimiser: muon, learning_rate: 0.01, weight_decay: 0.05, bfloat16: true}

@@ -12,7 +12,7 @@ action:
   high: [512, 512]
   servo: {stiffness: 100, damping: 20, step: 0.01}
 frame: block
-goal: {entity: block, states: [[256, 256, 0.7853981633974483]], tolerance: 2, radius: 40}
+goal: {entity: block, states: [[256, 256, 0.7853981633974483]], tolerance: 1.6, radius: 40}
 mirror: {x: 256}
 time_limit: 60
 simulator: {kind: pusht}

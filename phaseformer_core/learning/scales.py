@@ -59,6 +59,7 @@ def measure_envelope(
         *_action_limits(task, demos, scales),
         radius=scales.radius,
         slack=0.05 * scales.length,
+        stall=0.14 * scales.length,
         start=float(0.35 * scales.length + spacing),
         stray=float(0.5 * scales.length + max(uncovered, spacing)),
         jump=0.2 * scales.length,

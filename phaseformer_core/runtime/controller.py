@@ -134,7 +134,7 @@ class Controller:
         settings["guards"] = guards
         settings["ends_with_phase"] = until == "phase" or (until == "goal" and not self.task.goal)
         if until != "goal":
-            settings["goal_count"] = 0
+            settings["goal_tolerance"] = 0
 
     def _compile(self) -> Callable[..., tuple[float, int]]:
         """Load every kernel now, so that nothing compiles while the robot moves."""

@@ -54,7 +54,7 @@ def distance_at(paths: np.ndarray, phase: float, episode: Any) -> float:
 
 
 @kernel
-def _distance(a: np.ndarray, b: np.ndarray) -> float:
+def distance(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for axis in range(len(a)):
         total += (a[axis] - b[axis]) ** 2
@@ -66,9 +66,9 @@ def nearest_start(starts: np.ndarray, point: np.ndarray) -> tuple[int, float]:
     """Its row, and its distance."""
     nearest, least = 0, math.inf
     for row in range(len(starts)):
-        distance = _distance(starts[row], point)
-        if distance < least:
-            nearest, least = row, distance
+        gap = distance(starts[row], point)
+        if gap < least:
+            nearest, least = row, gap
     return nearest, least
 
 
@@ -92,7 +92,7 @@ def check(settings: Any, episode: Any, paths: np.ndarray, dt: float) -> int:
         return RUNNING if episode.start_distance <= settings.start else FAR_START
     # Messages can arrive in a burst, so a short dt does not prove a short time.
     reach = settings.jump + settings.speed * max(dt, settings.period)
-    if not _distance(episode.before[: paths.shape[1]], episode.point) <= reach:
+    if not distance(episode.before[: paths.shape[1]], episode.point) <= reach:
         return POSE_JUMP
     return STRAYED if _has_strayed(settings, episode, paths) else RUNNING
 
@@ -109,6 +109,6 @@ def goal_error(settings: Any, state: np.ndarray) -> float:
             error = math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + turn**2)
         else:
             end = entity.column + (entity.size if entity.kind == VECTOR else 2)
-            error = _distance(state[entity.column : end], goal[entity.column : end])
+            error = distance(state[entity.column : end], goal[entity.column : end])
         least = min(least, error)
     return least

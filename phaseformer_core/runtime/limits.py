@@ -5,6 +5,7 @@ from typing import Any
 
 from ..compiling import kernel
 from ..features import POSITION, TWIST
+from .playback import step_to_play
 from .records import FAULT, GOAL
 
 
@@ -34,7 +35,7 @@ def halt(settings: Any, episode: Any) -> None:
 
 @kernel
 def _wanted(settings: Any, episode: Any, index: int) -> float:
-    planned = episode.plan[0, index]
+    planned = episode.plan[step_to_play(settings, episode), index]
     if not settings.achieved:
         return planned
     motion = planned * settings.period / settings.duration

@@ -99,7 +99,7 @@ def _set_control(settings: Any, description: Description) -> None:
         (task, "state_size action_size"),
         (actions, "chunk execute blend achieved"),
         (timing, "duration longest goal_from"),
-        (description.envelope, "radius slack start stray jump speed"),
+        (description.envelope, "radius slack stall start stray jump speed"),
     ):
         for name in names.split():
             settings[name] = getattr(section, name)
@@ -107,6 +107,7 @@ def _set_control(settings: Any, description: Description) -> None:
     settings["high"][: task.action_size] = description.envelope.high
     settings["period"], settings["clock"] = 1 / task.rate, CLOCKS.index(timing.clock)
     settings["time_limit"] = task.time_limit or TIME_LIMIT * timing.longest
+    settings["patience"] = actions.patience or math.inf
     servo = task.action.servo
     settings["remembers"] = bool(description.inputs.history or actions.chunk > 1 or servo)
     if servo:

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..compiling import kernel
-from ..features import POSE, action_angle, shift, turn
+from ..features import NONE, POSE, action_angle, shift, turn
 from ..geometry import wrap
+from .guards import distance
 
 EARLY = 0.25  # of a period: an observation this much ahead of its time still counts
+SKIP = 2  # steps of the plan for each step of stalling
+OBJECT_WEIGHT = 5.0  # an object that is being nudged moves much less than the robot
 
 
 @kernel
@@ -67,3 +70,28 @@ def add_plan(settings: Any, episode: Any, output: np.ndarray) -> None:
             planned = episode.plan[step, index]
             episode.plan[step, index] += (action[index] - planned) / episode.weights[step]
     episode.age = 0
+
+
+@kernel
+def watch_for_stall(settings: Any, episode: Any, seconds: float) -> None:
+    """Count the time since the robot last got anywhere, or the error to the goal last changed."""
+    size = settings.layout.entities[settings.layout.robot].size + 1
+    moved = distance(episode.anchor[:size], episode.point)
+    if settings.layout.goal != NONE:
+        moved += OBJECT_WEIGHT * abs(episode.goal_error - episode.anchor_error)
+    episode.stalled += seconds
+    if moved > settings.stall or episode.seen == 1:
+        episode.stalled, episode.anchor_error = 0.0, episode.goal_error
+        for index in range(size):
+            episode.anchor[index] = episode.point[index]
+
+
+@kernel
+def step_to_play(settings: Any, episode: Any) -> int:
+    """The first of the plan, unless the robot has stalled.
+
+    A deterministic policy that plans to wait and then move will plan the same again, for ever.
+    Playing ever later steps of its own plan gets it out, with no noise.
+    """
+    late = (episode.stalled - settings.patience) / settings.period + EARLY
+    return min(SKIP * int(late), settings.chunk - 1 - episode.age) if late > 0 else 0

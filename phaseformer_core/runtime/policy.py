@@ -39,6 +39,7 @@ class Envelope(Settings, frozen=True):
     high: tuple[Number, ...]
     radius: NonNegative  # the distance that one radian of heading counts as
     slack: NonNegative  # a robot this near a demonstration is keeping up
+    stall: NonNegative  # a robot that stays within this has stalled
     start: Positive
     stray: Positive
     jump: Positive  # between two observations, beyond what `speed` explains

@@ -23,7 +23,9 @@ SETTINGS = np.dtype(
         *_fields("i8", "guards ends_with_phase goal_entity goal_size goal_count"),
         # Offsets into the networks' memory, and the number of instructions that estimate ρ.
         *_fields("i8", "phase_at output_at estimate_at estimator_length"),
-        *_fields("f8", "period duration longest time_limit blend max_speed max_turn_rate"),
+        *_fields(
+            "f8", "period duration longest time_limit blend patience stall max_speed max_turn_rate"
+        ),
         *_fields("f8", "radius slack start stray jump speed"),
         *_fields("f8", "goal_tolerance goal_radius goal_from brake"),
         *_fields("f8", "servo", 2, 2),  # (motion, next velocity) from (target offset, velocity)
@@ -36,10 +38,14 @@ SETTINGS = np.dtype(
 EPISODE = np.dtype(
     [
         *_fields("i8", "reason seen age route"),
-        *_fields("f8", "phase elapsed due waited pace start_distance"),
+        *_fields(
+            "f8", "phase elapsed due waited pace start_distance stalled goal_error anchor_error"
+        ),
         *_fields("f8", "action velocity scratch", MAX_ACTION),
         *_fields("f8", "start latest", MAX_STATE),
-        *_fields("f4", "point before", MAX_STATE + 1),  # the robot, as `guards.embed` gives it
+        *_fields(
+            "f4", "point before anchor", MAX_STATE + 1
+        ),  # the robot, as `guards.embed` gives it
         *_fields("f4", "distances", 64),
         *_fields("f8", "weights", MAX_CHUNK),
         *_fields("f8", "window", MAX_HISTORY + 1, MAX_STATE),

@@ -39,6 +39,7 @@ def _observe(settings: Any, episode: Any, machine: Machine, observation: np.ndar
         episode.before[index] = episode.point[index]
     state = episode.latest[robot.column : robot.column + robot.size]
     guards.embed(state, robot.kind == POSE, settings.radius, episode.point)
+    episode.goal_error = guards.goal_error(settings, episode.latest)
     episode.seen += 1
     if episode.seen == 1:
         for index in range(settings.state_size):
@@ -65,8 +66,7 @@ def _reason(settings: Any, episode: Any, machine: Machine, dt: float) -> int:
         danger = guards.check(settings, episode, machine.paths, dt)
         if danger != RUNNING:
             return danger
-    error = guards.goal_error(settings, episode.latest)
-    if error < settings.goal_tolerance and episode.phase >= settings.goal_from:
+    if episode.goal_error < settings.goal_tolerance and episode.phase >= settings.goal_from:
         return GOAL
     if settings.ends_with_phase and episode.phase == 1:
         return PHASE
@@ -87,6 +87,7 @@ def prepare(machine: Machine, observation: np.ndarray, dt: float, phase: float) 
     seconds = dt * episode.pace  # of demonstration; the pace is 0 until the first command
     episode.elapsed += seconds
     episode.waited += dt
+    playback.watch_for_stall(settings, episode, seconds)
     ticks = playback.count_ticks(settings, episode, dt)
     if ticks:
         playback.remember(settings, episode, ticks)
