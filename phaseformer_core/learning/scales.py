@@ -8,10 +8,8 @@ from scipy.spatial import cKDTree
 from ..demos.demonstrations import Demonstrations
 from ..runtime.guards import embedded
 from ..runtime.policy import Envelope
-from ..runtime.records import MAX_PATHS
+from ..runtime.records import MAX_PATHS, MAX_STARTS
 from ..task import Task
-
-MAX_STARTS = 1024
 
 
 @dataclass(frozen=True)

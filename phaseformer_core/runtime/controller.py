@@ -117,7 +117,7 @@ class Controller:
         state = np.asarray(observation, float)[self.task.columns(self.task.robot)]
         radius = self.policy.description.envelope.radius
         point = _guards.embedded(state, self.task.action.kind == "twist", radius)
-        return _guards.nearest_start(self._machine.starts, point)[1]
+        return _guards.nearest_start(self._machine.starts, point, self._machine.episode[0])[1]
 
     def _configure(
         self, max_speed: float | None, max_turn_rate: float | None, until: str, guards: bool

@@ -8,14 +8,16 @@ import numpy as np
 from ..compiling import kernel, vectorised
 from ..features import POSE, VECTOR, place
 from ..geometry import wrap
-from .records import FAR_START, POSE_JUMP, RUNNING, STRAYED
+from .records import FAR_START, MAX_STARTS, POSE_JUMP, RUNNING, STRAYED
+
+FARTHEST = 1e15  # squares of this still fit a float32
 
 
 @kernel
 def embed(state: np.ndarray, is_pose: bool, radius: float, point: np.ndarray) -> None:
     """A robot's state as a point in a Euclidean space: a heading lies on a circle of `radius`."""
     for index in range(len(state)):
-        point[index] = state[index]
+        point[index] = min(max(state[index], -FARTHEST), FARTHEST)
     if is_pose:
         point[2], point[3] = radius * math.cos(state[2]), radius * math.sin(state[2])
 
@@ -35,6 +37,20 @@ def embedded(states: np.ndarray, is_pose: bool, radius: float) -> np.ndarray:
 
 
 @vectorised
+def _least(squares: np.ndarray) -> tuple[int, float]:
+    """The index of the smallest square, to four digits, and its root.
+
+    Positive floats order as their bits do, so one integer minimum, with the index in the lowest
+    bits, finds both in vector instructions.
+    """
+    bits, least = squares.view(np.int32), np.int32(0x7F800000)
+    for k in range(len(bits)):
+        least = min(least, np.int32(bits[k] & np.int32(-MAX_STARTS) | np.int32(k)))
+    index = least & (MAX_STARTS - 1)
+    return index, math.sqrt(squares[index])
+
+
+@vectorised
 def distance_at(paths: np.ndarray, phase: float, episode: Any) -> float:
     """From the robot to the nearest demonstration at a phase; `paths` is (phases, size, count)."""
     position = min(max(phase, 0.0), 1.0) * (len(paths) - 1)
@@ -46,11 +62,7 @@ def distance_at(paths: np.ndarray, phase: float, episode: Any) -> float:
         for k in range(len(squares)):
             gap = a[k] + share * (b[k] - a[k]) - x
             squares[k] += gap * gap
-    # Positive floats order as their bits do, and an integer minimum vectorises everywhere.
-    bits, least = squares.view(np.int32), np.int32(0x7F000000)
-    for k in range(len(bits)):
-        least = min(least, bits[k])
-    return math.sqrt(np.int32(least).view(np.float32))
+    return _least(squares)[1]
 
 
 @kernel
@@ -61,15 +73,16 @@ def distance(a: np.ndarray, b: np.ndarray) -> float:
     return math.sqrt(total)
 
 
-@kernel
-def nearest_start(starts: np.ndarray, point: np.ndarray) -> tuple[int, float]:
-    """Its row, and its distance."""
-    nearest, least = 0, math.inf
-    for row in range(len(starts)):
-        gap = distance(starts[row], point)
-        if gap < least:
-            nearest, least = row, gap
-    return nearest, least
+@vectorised
+def nearest_start(starts: np.ndarray, point: np.ndarray, episode: Any) -> tuple[int, float]:
+    """Its index, and its distance; `starts` is (size, count)."""
+    squares = episode.distances[: starts.shape[1]]
+    squares[:] = 0
+    for axis in range(len(starts)):
+        row, x = starts[axis], point[axis]
+        for k in range(len(squares)):
+            squares[k] += (row[k] - x) * (row[k] - x)
+    return _least(squares)
 
 
 @kernel

@@ -11,7 +11,7 @@ from ..task import Servo, Task
 from .guards import embedded
 from .policy import Description, Policy
 from .program import Operation, Program, View, assemble
-from .records import CLOCKS, EPISODE, MAX_PATHS, SETTINGS
+from .records import CLOCKS, EPISODE, MAX_PATHS, MAX_STARTS, SETTINGS
 from .stepping import Machine
 
 TIME_LIMIT = 3  # times the longest demonstration, for a task that sets none
@@ -49,7 +49,7 @@ def build_machine(policy: Policy) -> Machine:
         episode=np.zeros(1, EPISODE),
         scaling=np.array([tensors["input_mean"], tensors["input_gain"]], np.float32),
         paths=embedded(tensors["paths"], *space).transpose(1, 2, 0).copy(),
-        starts=embedded(tensors["starts"], *space),
+        starts=embedded(tensors["starts"], *space).T.copy(),
         start_routes=tensors["start_routes"].astype(np.int8),
         program=np.concatenate(assembly.instructions),
         memory=assembly.memory,
@@ -66,7 +66,7 @@ def _check(policy: Policy, features: int) -> None:
         "input_gain": [(features, features)],
         "action_mean": [(actions, actions)],
         "action_unit": [(actions, actions)],
-        "starts": [(1, 100_000), (robot, robot)],
+        "starts": [(1, MAX_STARTS), (robot, robot)],
         "paths": [(1, MAX_PATHS), (2, 100_000), (robot, robot)],
     }
     for name, bounds in shapes.items():

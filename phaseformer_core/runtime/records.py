@@ -6,6 +6,9 @@ from ..features import LAYOUT
 from ..recipe import MAX_CHUNK, MAX_HISTORY
 from ..task import MAX_ACTION, MAX_GOALS, MAX_STATE
 
+MAX_STARTS = 1024  # a power of two
+MAX_PATHS = 64
+
 REASONS = ("", "goal", "phase", "time_limit", "far_start", "strayed", "pose_jump", "fault", "asked")
 RUNNING, GOAL, PHASE, TIME_LIMIT, FAR_START, STRAYED, POSE_JUMP, FAULT, ASKED = range(len(REASONS))
 CLOCKS = ("linear", "progress", "estimator")
@@ -46,10 +49,9 @@ EPISODE = np.dtype(
         *_fields(
             "f4", "point before anchor", MAX_STATE + 1
         ),  # the robot, as `guards.embed` gives it
-        *_fields("f4", "distances", 64),
+        *_fields("f4", "distances", MAX_STARTS),
         *_fields("f8", "weights", MAX_CHUNK),
         *_fields("f8", "window", MAX_HISTORY + 1, MAX_STATE),
         *_fields("f8", "plan", MAX_CHUNK, MAX_ACTION),
     ]
 )
-MAX_PATHS = EPISODE["distances"].shape[0]

@@ -44,7 +44,9 @@ def _observe(settings: Any, episode: Any, machine: Machine, observation: np.ndar
     if episode.seen == 1:
         for index in range(settings.state_size):
             episode.start[index] = observation[index]
-        nearest, episode.start_distance = guards.nearest_start(machine.starts, episode.point)
+        nearest, episode.start_distance = guards.nearest_start(
+            machine.starts, episode.point, episode
+        )
         episode.route = machine.start_routes[nearest]
         limits.halt(settings, episode)
 
