@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
@@ -75,8 +74,10 @@ def policy_graph(world: str, options: Options, seed: int = FIRST_SEED) -> list[N
         overrides = {"estop_topics": preset.estop_topics, "teleop_topics": preset.teleop_topics}
         nodes = [place.node("policy_node", **common, **overrides)]
         nodes += watchdog_nodes(task, preset, place)
-    if viewer and find_spec(f"{__package__}.viewer_node"):
-        nodes.append(place.node("viewer_node", policy=policy))
+    if viewer:
+        drive = not (options.sim and options.lockstep)  # lockstep takes the policy's commands only
+        limits = viewer_limits(task, preset, options.sim, options.max_speed)
+        nodes.append(place.node("viewer_node", policy=policy, drive=drive, **limits))
     return nodes
 
 
@@ -95,6 +96,14 @@ def find_place(task: Task, preset: Preset, options: Options) -> Place:
 def shows_viewer(options: Options, environment: Mapping[str, str] = os.environ) -> bool:
     display = bool(environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY"))
     return options.sim and display if options.viewer is None else options.viewer
+
+
+def viewer_limits(task: Task, preset: Preset, sim: bool, max_speed: float | None) -> dict[str, Any]:
+    """The viewer's top gear. A simulated base may go flat out; an unknown real one may not."""
+    own = task.action.high if sim and task.action.kind == "twist" else (0.0, None)
+    speeds = max_speed, preset.max_speed, own[0] * task.unit
+    speed = min(filter(None, speeds), default=None)
+    return {"max_speed": speed, "max_turn_rate": preset.max_turn_rate or own[1] or None}
 
 
 def simulator_node(world: str, task: Task, place: Place, **parameters: Any) -> NodeSpec:

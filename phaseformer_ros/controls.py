@@ -1,0 +1,146 @@
+"""Keyboard, gamepad and mouse: from pygame's events to commands and requests."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pygame
+
+from phaseformer_core.robot.supervisor import STOPS
+from phaseformer_core.task import Task
+
+#: (right, up) on the screen.
+DIRECTIONS = {
+    **dict.fromkeys((pygame.K_UP, pygame.K_w), (0, 1)),
+    **dict.fromkeys((pygame.K_DOWN, pygame.K_s), (0, -1)),
+    **dict.fromkeys((pygame.K_LEFT, pygame.K_a), (-1, 0)),
+    **dict.fromkeys((pygame.K_RIGHT, pygame.K_d), (1, 0)),
+}
+KEYS = {
+    pygame.K_SPACE: "start",
+    pygame.K_RETURN: "save",
+    pygame.K_KP_ENTER: "save",
+    pygame.K_BACKSPACE: "discard",
+    pygame.K_DELETE: "delete_last",
+    pygame.K_o: "set_origin",
+    pygame.K_ESCAPE: "quit",
+}
+BUTTONS = {
+    pygame.CONTROLLER_BUTTON_A: "start",
+    pygame.CONTROLLER_BUTTON_X: "save",
+    pygame.CONTROLLER_BUTTON_B: "discard",
+}
+#: A stick that rests off centre must not move a robot, so it counts only while this is held.
+ENABLE = pygame.CONTROLLER_BUTTON_LEFTSHOULDER
+DEAD_ZONE = 0.15
+GEARS = 5
+
+
+class Controls:
+    """What the user holds. `locate` takes a pixel to the task's frame."""
+
+    def __init__(
+        self, task: Task, max_speed: float, max_turn_rate: float, locate: Callable[[Any], Any]
+    ) -> None:
+        self._task, self._locate = task, locate
+        self._top = max_speed / task.unit, max_turn_rate
+        self.gear = 3
+        self._focused = True
+        self._stick = {pygame.CONTROLLER_AXIS_LEFTX: 0.0, pygame.CONTROLLER_AXIS_LEFTY: 0.0}
+        self._action: Any = None
+        self._moving, self._stops_left = False, 0
+        self.release()
+
+    @property
+    def speed(self) -> float:
+        """In the task's units."""
+        return self._top[0] * self.gear / GEARS
+
+    def release(self) -> None:
+        """Forget all that is held. Only a new press drives again."""
+        self._keys: set[int] = set()
+        self._enabled = False
+        self._cursor: Any = None
+
+    def handle(self, event: Any) -> str:
+        """Take in an event. Returns what it requests, if anything; that also stops the robot."""
+        kind, request = event.type, "quit" if event.type == pygame.QUIT else ""
+        if kind in (pygame.WINDOWFOCUSGAINED, pygame.WINDOWFOCUSLOST):
+            self._focused = kind == pygame.WINDOWFOCUSGAINED
+        elif kind == pygame.KEYDOWN:
+            request = KEYS.get(event.key, "")
+            self._keys.add(event.key)
+            if 0 <= event.key - pygame.K_1 < GEARS:
+                self.gear = event.key - pygame.K_1 + 1
+        elif kind == pygame.KEYUP:
+            self._keys.discard(event.key)
+        elif kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
+            if event.button == pygame.BUTTON_LEFT:
+                self._cursor = event.pos if kind == pygame.MOUSEBUTTONDOWN else None
+        elif kind == pygame.MOUSEMOTION:
+            self._cursor = self._cursor and event.pos
+        else:
+            request = request or self._handle_gamepad(event)
+        if request or not self._focused:
+            self.release()
+        return request
+
+    def command(self, robot: Sequence[float] | None, dt: float) -> np.ndarray | None:
+        """The action while the user drives, then a few stops, then None.
+
+        `robot` is the robot's state, or None if no fresh one is known.
+        """
+        is_position = self._task.action.kind == "position"
+        action = self._target(robot, dt) if is_position else self._velocity()
+        if action is not None:
+            self._stops_left = STOPS
+        elif not self._stops_left:
+            return None
+        else:
+            self._stops_left -= 1
+            if not is_position:
+                action = np.zeros(2)
+            else:
+                action = robot if self._moving and robot is not None else self._action
+        self._moving = self._stops_left == STOPS
+        self._action = np.clip(action, self._task.action.low, self._task.action.high)
+        return self._action
+
+    def _handle_gamepad(self, event: Any) -> str:
+        if event.type == pygame.CONTROLLERAXISMOTION and event.axis in self._stick:
+            tilt = max(abs(event.value) / 32767 - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
+            self._stick[event.axis] = np.copysign(tilt, event.value)
+        elif event.type == pygame.CONTROLLERDEVICEREMOVED:
+            self._stick, self._enabled = dict.fromkeys(self._stick, 0.0), False
+        elif event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
+            pressed = event.type == pygame.CONTROLLERBUTTONDOWN and self._focused
+            if event.button == ENABLE:
+                self._enabled = pressed
+            return BUTTONS.get(event.button, "") if pressed else ""
+        return ""
+
+    def _direction(self) -> np.ndarray:
+        """(right, up), each from -1 to 1."""
+        right, down = self._stick.values()
+        held = [DIRECTIONS[key] for key in self._keys if key in DIRECTIONS]
+        return np.sum([(right, -down) if self._enabled else (0.0, 0.0), *held], axis=0).clip(-1, 1)
+
+    def _velocity(self) -> np.ndarray | None:
+        right, up = direction = self._direction()
+        if not direction.any():
+            return None
+        if self._task.action.kind == "twist":
+            return np.array([up, -right]) * self._top * self.gear / GEARS
+        return direction * self.speed / max(np.hypot(right, up), 1)
+
+    def _target(self, robot: Sequence[float] | None, dt: float) -> np.ndarray | None:
+        """It sets out from the robot at the chosen speed, so a distant click is no jump."""
+        if robot is None:
+            self.release()
+            return None
+        start = self._action if self._moving else np.array(robot)
+        if self._cursor:
+            way = self._locate(self._cursor) - start
+            return start + way * min(self.speed * dt / max(np.hypot(*way), 1e-12), 1)
+        velocity = self._velocity()
+        return None if velocity is None else start + velocity * dt

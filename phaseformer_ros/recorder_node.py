@@ -1,0 +1,194 @@
+"""Records a task's topics, one bag for each episode. It never commands the robot."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from phaseformer_core.demos.loading import load_demonstrations
+from phaseformer_core.demos.recording import Recording
+from phaseformer_core.errors import InputError
+from phaseformer_core.settings import Settings
+from phaseformer_core.sims.room import clearance, obstacles
+from phaseformer_core.task import Navigation, load_task
+
+from .observations import FRESH, Observations
+from .process import Every, TickingNode, run
+from .progress import Status, path_markers
+from .remote_policy import LOST_CALL
+from .taps import Taps
+from .topics import LATCHED, STATES
+
+MOST_SHOWN = 50  # of the newest episodes
+COLLIDED = "the robot has hit an obstacle; discard this episode"
+
+
+class Parameters(Settings, frozen=True):
+    task: str = "wheeled"
+    output: str = "demos"
+    sim: bool = False  # call sim/reset before each episode
+    teleop_topics: tuple[str, ...] = ()
+
+
+class RecorderNode(TickingNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("recorder", **options)
+        given = self.read_parameters(Parameters)
+        task = self._task = load_task(given.task)
+        try:
+            self.recording = Recording(given.output, task)
+        except OSError as error:
+            raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
+        self._observations = Observations(self, task, self._observe)
+        self._taps = Taps(self, task, given.teleop_topics, self.recording.add)
+        self._simulator: Any = self.create_client(Trigger, "sim/reset") if given.sim else None
+        self._reset: Any = None  # the call that an episode waits for
+        self._latest: Sequence[float] = ()
+        self._observed = self._asked = -math.inf
+        self._status = Status("idle", 0, "", False, "starting up")
+        self._states = self.create_publisher(String, "~/state", STATES)
+        self._markers = self.create_publisher(MarkerArray, "~/demonstrations", LATCHED)
+        self._paths: dict[Path, np.ndarray] = {}
+        self._search_due = Every(0.2)
+        self._touches(task.origin)  # compiles now, not during an episode
+        self._show_episodes()
+        for name in "start", "save", "discard", "delete_last", "set_origin":
+            self.offer(f"~/{name}", partial(self._serve, getattr(self, f"_{name}")))
+        folder, count = self.recording.folder, len(self.recording)
+        self.get_logger().info(f"ready to record {task.name} into {folder} ({count} saved)")
+
+    def tick(self) -> None:
+        if self._reset and (self._reset.done() or time.monotonic() > self._asked + LOST_CALL):
+            self._after_reset()
+        if self._search_due():
+            self._announce(problem=self._problem())
+
+    def close(self, reason: str) -> None:
+        if self.recording.has_unsaved:
+            self.get_logger().warning("the episode that was not saved is discarded")
+
+    def _observe(self, observation: Sequence[float], _: int) -> None:
+        self._latest, self._observed = observation, time.monotonic()
+
+    def _problem(self) -> str:
+        """Look for the robot, and say what would spoil an episode."""
+        under_way = self.recording.has_unsaved
+        problems = ["" if under_way else self._observations.discover(), self._taps.discover()]
+        if time.monotonic() - self._observed > FRESH:
+            problems.append("no observation is arriving; `phaseformer doctor` says why")
+        if self._simulator and not self._simulator.service_is_ready():
+            problems.append("the simulator is not running")
+        if under_way and self._touches(self._latest):
+            problems.append(COLLIDED)
+        return next(filter(None, problems), "")
+
+    def _touches(self, state: Sequence[float]) -> bool:
+        """A simulated base stays where it collides."""
+        if not (self._simulator and isinstance(room := self._task.simulator, Navigation)):
+            return False
+        return clearance(float(state[0]), float(state[1]), obstacles(room))[0] < room.radius
+
+    def _start(self) -> str:
+        self._require_idle()
+        if problem := self._problem():
+            raise InputError(problem)
+        if self._simulator:
+            self._reset = self._simulator.call_async(Trigger.Request())
+            self._asked = time.monotonic()
+        else:
+            self._begin()
+        return f"recording episode {len(self.recording) + 1}"
+
+    def _after_reset(self) -> None:
+        reset, self._reset = self._reset, None
+        if reset.done():
+            self._taps.skip_until(self.get_clock().now().nanoseconds)
+            self._begin()
+            self._announce()
+        else:
+            self._simulator.remove_pending_request(reset)
+            self._announce(answer="the simulator drew no new start; start again", refused=True)
+
+    def _begin(self) -> None:
+        origin = self._observations.origin
+        zero: Any = origin.apply((0.0, 0.0, 0.0), "pose")
+        self.recording.start(zero if origin.marked else None)
+
+    def _save(self) -> str:
+        if self.recording.has_unsaved and self._touches(self._latest):
+            raise InputError(f"not saved: {COLLIDED}")
+        path = self.recording.save()
+        self._show_episodes()
+        return f"saved {path.name}"
+
+    def _discard(self) -> str:
+        if not (self._reset or self.recording.has_unsaved):
+            raise InputError("no episode is being recorded")
+        self._reset = None
+        self.recording.discard()
+        return "discarded"
+
+    def _delete_last(self) -> str:
+        self._require_idle()
+        path = self.recording.delete_last()
+        self._show_episodes()
+        return f"deleted {path.name}; it is in .deleted until the next one goes"
+
+    def _set_origin(self) -> str:
+        self._require_idle()
+        if self._simulator:
+            raise InputError("the simulator's poses need no origin")
+        return self._observations.set_origin()
+
+    def _require_idle(self) -> None:
+        if self._reset or self.recording.has_unsaved:
+            raise InputError("an episode is under way; save or discard it first")
+
+    def _serve(self, action: Callable[[], str]) -> str:
+        """The answer also goes out on ~/state, so the viewer shows it whoever asked."""
+        try:
+            answer = action()
+        except (InputError, OSError) as error:
+            self._announce(answer=str(error), refused=True)
+            raise
+        self._announce(answer=answer, refused=False)
+        self.get_logger().info(answer)
+        return answer
+
+    def _announce(self, **changes: Any) -> None:
+        recording = self.recording
+        state = "recording" if recording.is_recording else "unsaved"
+        if not recording.has_unsaved:
+            state = "starting" if self._reset else "idle"
+        status = msgspec.structs.replace(self._status, state=state, episodes=self._saved, **changes)
+        if status != self._status:
+            self._status = status
+            self._states.publish(String(data=msgspec.json.encode(status).decode()))
+
+    def _show_episodes(self) -> None:
+        task, episodes = self._task, self.recording.episodes
+        self._saved = len(episodes)
+        if task.entities[task.robot].kind != "vector":
+            known = self._paths
+            self._paths = {
+                bag: known[bag] if bag in known else self._path(bag)
+                for bag in episodes[-MOST_SHOWN:]
+            }
+            self._markers.publish(path_markers(self._paths.values(), task.unit))
+
+    def _path(self, bag: Path) -> np.ndarray:
+        task = self._task
+        states = load_demonstrations(bag, task).over_phase(task)[0]
+        return states[:, task.columns(task.robot)][:, :2]
+
+
+def main() -> int:
+    return run(RecorderNode)

@@ -1,0 +1,93 @@
+"""A task's topics as the bytes that arrive on them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+
+from phaseformer_core.robot.presets import command_topic, state_topic
+from phaseformer_core.task import Task
+
+from .commands import ONLOOKERS
+from .topics import STATE_TYPES, brief, command_types, message_class, stamp_of
+
+#: Matches every publisher, and loses nothing while the process is held up for a second or two.
+PATIENT = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Taps:
+    """Calls `keep(topic, type, arrival, content)`, with the task's name for the topic.
+
+    `teleop_topics` are other inputs of a mux; what comes on them counts as the command topic's.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        task: Task,
+        teleop_topics: Sequence[str],
+        keep: Callable[[str, str, int, bytes], None],
+    ) -> None:
+        self._node, self._task, self._keep = node, task, keep
+        self._states = {state_topic(task, n): STATE_TYPES[e.kind] for n, e in task.entities.items()}
+        self._commands = command_topic(task), *teleop_topics
+        self._subscriptions: dict[str, Any] = {}
+        self._not_before: dict[str, int] = {}
+
+    def discover(self) -> str:
+        """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""
+        for topic, usable in self._states.items():
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            self._tap(topic, topic, [p.topic_type for p in publishers if p.topic_type in usable])
+        problems = [self._tap_commands(topic) for topic in self._commands]
+        if self._subscriptions.keys().isdisjoint(self._commands):
+            problems.append(
+                f"nothing uses {self._node.resolve_topic_name(self._commands[0])} as "
+                f"{brief(command_types(self._task))}; start the driver, or correct the topic"
+            )
+        return next(filter(None, problems), "")
+
+    def skip_until(self, stamp: int) -> None:
+        """Drop the states, still on their way, that were stamped before this."""
+        self._not_before = dict.fromkeys(self._states, stamp)
+
+    def _tap_commands(self, topic: str) -> str:
+        """By the robot's type first, so that a teleop that starts late is heard from the outset."""
+        node, usable = self._node, command_types(self._task)
+        taken, sent = (
+            [e.topic_type for e in ends if not e.node_name.startswith(ONLOOKERS)]
+            for ends in (
+                node.get_subscriptions_info_by_topic(topic),
+                node.get_publishers_info_by_topic(topic),
+            )
+        )
+        self._tap(topic, self._commands[0], [kind for kind in taken or sent if kind in usable])
+        if taken and sent and set(taken).isdisjoint(sent):
+            return (
+                f"the teleop sends {brief(set(sent))} on {node.resolve_topic_name(topic)}, but "
+                f"the robot takes {brief(set(taken))}; switch the teleop to that"
+            )
+        return ""
+
+    def _tap(self, topic: str, name: str, kinds: list[str]) -> None:
+        current = self._subscriptions.get(topic)
+        if not kinds or (current and current.msg_type in map(message_class, kinds)):
+            return
+        if current:
+            self._node.destroy_subscription(current)
+        self._subscriptions[topic] = self._node.create_subscription(
+            message_class(kinds[0]),
+            topic,
+            lambda content: self._receive(name, kinds[0], content),
+            PATIENT,
+            raw=True,
+        )
+
+    def _receive(self, name: str, kind: str, content: Any) -> None:
+        if name in self._not_before:
+            if stamp_of(deserialize_message(content, message_class(kind))) < self._not_before[name]:
+                return
+            del self._not_before[name]
+        self._keep(name, kind, self._node.get_clock().now().nanoseconds, content)

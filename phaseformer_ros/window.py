@@ -1,0 +1,187 @@
+"""The viewer's picture: the world from above, and a panel of text below it."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pygame
+from pygame._sdl2 import controller
+
+from phaseformer_core.errors import InputError
+from phaseformer_core.sims.scene import bounds, moving_shapes, scene
+from phaseformer_core.task import Task
+
+from .markers import COLOURS
+
+TITLE = "phaseformer"
+WIDTH, WORLD, PANEL, MARGIN = 840, 600, 150, 14  # pixels
+FLOOR, GRID, PATH, TRAIL = "#f7f7f4", "#e2e2dc", "#b3a8d1", "#1c5fc4"
+DARK, TEXT, FAINT, RED, AMBER = "#22262d", "#f0f0f0", "#a3aab5", "#e5484d", "#ffc14d"
+LEAST_VIEW = 2.0  # m across, on an open floor
+LONGEST_TRAIL = 5000
+
+
+class Panel(NamedTuple):
+    headline: str
+    recording: bool
+    phase: float | None
+    message: str
+    is_problem: bool
+    keys: Sequence[str]
+
+
+class Window:
+    """A room or a table is shown whole. On an open floor the view grows to hold all it has seen."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._is_planar = task, task.entities[task.robot].kind != "vector"
+        self._screen = _open(f"{TITLE}: {task.name}")
+        self._font, self._large = pygame.font.Font(None, 22), pygame.font.Font(None, 30)
+        self._gamepads: dict[int, Any] = {}
+        self._trail: deque[np.ndarray] = deque(maxlen=LONGEST_TRAIL)
+        self._limits: Any = bounds(task)
+        if not self._limits and self._is_planar and task.action.kind == "position":
+            self._limits = np.transpose([task.action.low, task.action.high])
+        self._state: Any = None
+        self.show_paths([])
+
+    def events(self) -> Iterator[Any]:
+        for event in pygame.event.get():
+            if event.type == pygame.CONTROLLERDEVICEADDED:  # it is silent until it is opened
+                self._gamepads[event.device_index] = controller.Controller(event.device_index)
+            yield event
+
+    def show_paths(self, paths: Sequence[np.ndarray]) -> None:
+        """The demonstrations, each (points, 2)."""
+        self._paths = paths
+        self._frame()
+
+    def show_state(self, state: np.ndarray) -> None:
+        self._state = state
+        if not self._is_planar:
+            return
+        place = state[self._task.columns(self._task.robot)][:2]
+        step = np.hypot(*(place - self._trail[-1])) * self._scale if self._trail else np.inf
+        if step > WORLD / 8:  # a reset
+            self.clear_trail()
+        if step > 2:
+            self._trail.append(place)
+        inner = pygame.Rect(0, 0, WIDTH, WORLD).inflate(-2 * MARGIN, -2 * MARGIN)
+        if self._limits is None and not inner.collidepoint(self.pixels(place)):
+            self._frame()
+
+    def clear_trail(self) -> None:
+        self._trail.clear()
+
+    def pixels(self, points: Any) -> Any:
+        at = (np.asarray(points) - self._centre) * (self._scale, -self._scale)
+        return (at + (WIDTH / 2, WORLD / 2)).clip(-1e4, 1e4).tolist()
+
+    def locate(self, pixel: Any) -> np.ndarray:
+        """The inverse of `pixels`."""
+        at = np.subtract(pixel, (WIDTH / 2, WORLD / 2))
+        return at / (self._scale, -self._scale) + self._centre
+
+    def draw(self, panel: Panel) -> None:
+        self._screen.blit(self._background, (0, 0))
+        if len(self._trail) > 1:
+            pygame.draw.lines(self._screen, TRAIL, False, self.pixels(self._trail), 2)
+        if self._state is not None:
+            self._draw_state()
+        if panel.recording:
+            pygame.draw.rect(self._screen, RED, (0, 0, WIDTH, WORLD), 4)
+        self._draw_panel(panel)
+        pygame.display.flip()
+
+    def _frame(self) -> None:
+        """Choose the view, and draw what does not move."""
+        task, shapes = self._task, scene(self._task)
+        if self._limits is None:
+            seen = [task.origin[:2], *self._paths, *self._trail, *(s.outline for s in shapes)]
+            points = np.vstack(seen)
+            low, high = points.min(axis=0), points.max(axis=0)
+            size = np.maximum(1.4 * (high - low), LEAST_VIEW / task.unit)
+        else:
+            low, high = np.reshape(self._limits, (2, 2)).T
+            size = np.maximum(1.06 * (high - low), 1e-6)
+        self._centre, self._scale = (low + high) / 2, min(WIDTH / size[0], WORLD / size[1])
+        self._background = surface = pygame.Surface((WIDTH, WORLD))
+        surface.fill(FLOOR)
+        if self._is_planar and not task.simulator:
+            self._draw_grid(surface)
+        for shape in shapes:
+            self._draw_shape(surface, shape)
+        for path in self._paths:
+            pygame.draw.aalines(surface, PATH, False, self.pixels(path))
+
+    def _draw_grid(self, surface: Any) -> None:
+        (left, top), (right, bottom) = self.locate((0, 0)), self.locate((WIDTH, WORLD))
+        step = 10 ** np.floor(np.log10((right - left) / 2.5))
+        for x in np.arange(np.ceil(left / step), right / step) * step:
+            pygame.draw.line(surface, GRID, *self.pixels([(x, top), (x, bottom)]))
+        for y in np.arange(np.ceil(bottom / step), top / step) * step:
+            pygame.draw.line(surface, GRID, *self.pixels([(left, y), (right, y)]))
+        pygame.draw.circle(surface, FAINT, self.pixels(self._task.origin[:2]), 7, 2)
+        label = f"grid {step * self._task.unit:g} m; the ring is the origin"
+        surface.blit(self._font.render(label, True, DARK), (MARGIN, MARGIN))
+
+    def _draw_shape(self, surface: Any, shape: Any) -> None:
+        colour = [round(255 * part) for part in COLOURS[shape.role]]
+        pygame.draw.polygon(surface, colour, self.pixels(shape.outline))
+
+    def _draw_state(self) -> None:
+        task, state, joints = self._task, self._state, []
+        for shape in moving_shapes(task, state):
+            self._draw_shape(self._screen, shape)
+        for name, entity in task.entities.items():
+            joints += zip(entity.joints, state[task.columns(name)], strict=False)
+        if task.action.kind == "twist":  # a disc, or a robot far away, shows no heading
+            x, y, yaw = state[task.columns(task.robot)]
+            centre = pygame.Vector2(self.pixels((x, y)))
+            nose = centre + pygame.Vector2(20, 0).rotate_rad(-yaw)
+            pygame.draw.line(self._screen, DARK, centre, nose, 3)
+        for index, (joint, value) in enumerate(joints):
+            column, row = divmod(index, 22)
+            self._write(f"{joint}  {value:+.3f}", (MARGIN + 270 * column, 40 + 24 * row), DARK)
+
+    def _draw_panel(self, panel: Panel) -> None:
+        screen, top = self._screen, WORLD + 12
+        screen.fill(DARK, (0, WORLD, WIDTH, PANEL))
+        headline = self._large.render(panel.headline, True, RED if panel.recording else TEXT)
+        screen.blit(headline, (MARGIN, top))
+        if panel.phase is not None:
+            self._write(f"ρ {panel.phase:.2f}", (WIDTH - 290, top + 3), TEXT)
+            pygame.draw.rect(screen, TEXT, (WIDTH - 224, top + 3, 210, 14), 1)
+            screen.fill(TEXT, (WIDTH - 224, top + 3, round(210 * panel.phase), 14))
+        for row, line in enumerate(self._wrapped(panel.message)[:3]):
+            self._write(line, (MARGIN, top + 30 + 18 * row), AMBER if panel.is_problem else TEXT)
+        for row, line in enumerate(reversed(panel.keys), 1):
+            self._write(line, (MARGIN, WORLD + PANEL - 6 - 20 * row), FAINT)
+
+    def _wrapped(self, text: str) -> list[str]:
+        lines = [""]
+        for word in text[:600].split():
+            if self._font.size(lines[-1] + word)[0] > WIDTH - 2 * MARGIN:
+                lines.append("")
+            lines[-1] += f"{word} "
+        return lines
+
+    def _write(self, text: str, place: tuple[float, float], colour: str) -> None:
+        self._screen.blit(self._font.render(text, True, colour), place)
+
+
+def _open(title: str) -> Any:
+    refusal = InputError("the viewer finds no display; set DISPLAY, or run without the viewer")
+    try:
+        pygame.display.init()
+    except pygame.error:
+        raise refusal from None
+    # With no display SDL draws off screen, and nobody would know.
+    if pygame.display.get_driver() in {"offscreen", "dummy"} - {os.environ.get("SDL_VIDEODRIVER")}:
+        raise refusal
+    pygame.font.init()
+    controller.init()
+    pygame.display.set_caption(title)
+    return pygame.display.set_mode((WIDTH, WORLD + PANEL))
