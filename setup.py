@@ -9,12 +9,15 @@ FOLDERS = {
     "config/tasks": "*.yaml",
     "config/recipes": "*.yaml",
     "config/robots": "*.yaml",
+    "config/studies": "*.yaml",
+    "config/budgets": "*.yaml",
     "config/rviz": "*.rviz",
     "resource/policies": "*.safetensors",
 }
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "visualization"]
 EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
+    "diffusers>=0.27",
     "lz4",
     "matplotlib",
     "onnx",
@@ -45,6 +48,7 @@ setup(
     install_requires=["msgspec>=0.18", "numba>=0.59", "numpy", "ruamel.yaml", "safetensors"],
     extras_require={
         "all": EVERYTHING,
+        "ray": ["ray"],
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
         "test": ["gym-pusht", "hypothesis", "mypy", "pymunk<7", "pytest", "ruff"],
     },

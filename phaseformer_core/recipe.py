@@ -1,5 +1,6 @@
 """A recipe: how a policy is built and trained. Every addition to plain regression is off here."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,6 +19,17 @@ Depth = Annotated[int, Meta(ge=1, le=16)]
 Chunk = Annotated[int, Meta(ge=1, le=MAX_CHUNK)]
 
 
+class Method(Settings, frozen=True):
+    """Any but regression is a baseline, which takes only its size and dropout from `network`."""
+
+    name: Literal["regression", "diffusion", "act", "mip", "streaming_flow"] = "regression"
+    # The rest is diffusion's.
+    sampler: Literal["ddpm", "ddim"] = "ddpm"
+    passes: Annotated[int, Meta(ge=1, le=100)] = 100  # through the U-Net, for each plan
+    predicts: Literal["noise", "actions"] = "noise"
+    blocks: Annotated[int, Meta(ge=1, le=4)] = 2  # at each level of the U-Net
+
+
 class Inputs(Settings, frozen=True):
     relative: bool = False  # use the task's `frame`, and take position targets from the robot
     goal: bool = False  # see the offset to the goal of an object
@@ -34,7 +46,8 @@ class Actions(Settings, frozen=True):
     blend: Annotated[float, Meta(ge=0, le=1.2)] = 0.0  # weight of a plan against the next one
     patience: Positive | None = None  # s of stalling before it skips ahead in its plan
     achieved: bool = False  # predict motion per unit phase, and invert the servo
-    unit: Positive | None = None  # of the network's output; by default the actions' spread
+    unit: Positive | None = None  # of the network's output; by default from `scaling`
+    scaling: Literal["spread", "range"] = "spread"  # to unit variance, or to [-1, 1]
 
     def __post_init__(self) -> None:
         if self.execute > self.chunk:
@@ -109,20 +122,35 @@ class Recipe(Settings, frozen=True):
     score: Score = Score()
     augmentation: Augmentation = Augmentation()
     training: Training = Training()
+    method: Method = Method()
+
+    def __post_init__(self) -> None:
+        name, network = self.method.name, self.network
+        if name == "regression":
+            return
+        if self.score.weight or self.phase.clock == "estimator" or network.precision != "float32":
+            raise ValueError(f"{name} has no score penalty, estimator or int8; remove that setting")
+        if network.width % 8:
+            raise ValueError(f"{name} needs a `network.width` that is a multiple of 8")
+        if name == "diffusion" and (self.actions.scaling != "range" or self.actions.unit):
+            raise ValueError("diffusion clips to [-1, 1]; set `actions.scaling: range`, no `unit`")
+        if name == "diffusion" and network.width << (network.depth - 1) > 2048:
+            raise ValueError("the U-Net doubles at each level, past 2048; lower `network.depth`")
 
 
 def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None = None) -> Recipe:
     """A shipped recipe by name, or a recipe file, as it applies to `task`, with `changes`.
 
     A file may name another that it `extends`, and give settings `with_objects` that hold only
-    for tasks that observe more than the robot.
+    for tasks that observe more than the robot. It `borrows` whole sections from other recipes, in
+    place of those that it inherits: `borrows: {inputs: default}`.
     """
     path = locate("recipe", recipe)
     # Both are checked, so that a mistake does not wait for another task to show.
     by_role = [convert(_resolve(path, objects), Recipe, path) for objects in (False, True)]
     if not changes:
         return by_role[task.has_objects]
-    return convert(_merge(_resolve(path, task.has_objects), changes), Recipe, path)
+    return convert(merge(_resolve(path, task.has_objects), changes), Recipe, path)
 
 
 def _resolve(path: Path, objects: bool, depth: int = 0) -> dict[str, Any]:
@@ -130,18 +158,27 @@ def _resolve(path: Path, objects: bool, depth: int = 0) -> dict[str, Any]:
     parent, special = content.pop("extends", None), content.pop("with_objects", {})
     if not isinstance(special, dict):
         raise InputError(f"{path}: `with_objects` must hold sections of a recipe")
+    borrowed = content.pop("borrows", {})
+    if not isinstance(borrowed, dict):
+        raise InputError(
+            f"{path}: `borrows` must give a recipe for each section: `inputs: default`"
+        )
     if depth > 8:
-        raise InputError(f"{path}: `extends` goes round in a circle")
-    base = {}
-    if parent is not None:
-        beside = shipped("recipe").get(str(parent), path.parent / str(parent))
-        base = _resolve(locate("recipe", beside), objects, depth + 1)
-    return _merge(_merge(base | {"name": path.stem}, content), special if objects else {})
+        raise InputError(f"{path}: `extends` or `borrows` goes round in a circle")
+
+    @cache
+    def other(name: str) -> dict[str, Any]:
+        beside = shipped("recipe").get(name, path.parent / name)
+        return _resolve(locate("recipe", beside), objects, depth + 1)
+
+    base = {} if parent is None else other(str(parent))
+    base = base | {key: other(str(name)).get(key, {}) for key, name in borrowed.items()}
+    return merge(merge(base | {"name": path.stem}, content), special if objects else {})
 
 
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = base | changes
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _merge(base[key], value)
+            merged[key] = merge(base[key], value)
     return merged

@@ -116,7 +116,11 @@ class Sampler:
         # An input that never varied says nothing, and must not be amplified when it does.
         varies = spread > 1e-6 * np.maximum(1, np.abs(mean))
         centre = actions.mean(axis=0, dtype=float)
-        unit = self._recipe.actions.unit or np.maximum(actions.std(axis=0, dtype=float), 1e-9)
+        reach = actions.std(axis=0, dtype=float)
+        if self._recipe.actions.scaling == "range":
+            reach = np.ptp(actions, axis=0) / 2
+            centre = actions.min(axis=0) + reach
+        unit = self._recipe.actions.unit or np.maximum(reach, 1e-9)
         scaling = {
             "input_mean": mean,
             "input_gain": varies / np.where(varies, spread, 1),

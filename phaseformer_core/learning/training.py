@@ -14,10 +14,13 @@ from ..recipe import Recipe
 from ..runtime.policy import Description, Policy, Timing
 from ..task import Task
 from .augmentation import drop_pauses
+from .baselines.base import Baseline
 from .lowering import lower
+from .methods import METHODS
 from .regression import Regression
 from .sampling import Sampler
 from .scales import Scales, measure_envelope, measure_scales
+from .serving import weights_of
 from .trainer import Trainer
 
 
@@ -42,7 +45,9 @@ def train(
         checker = Sampler(task, demos, routes, recipe, scales, order[:count])
         checker.scaling, held_out = sampler.scaling, checker.draw
     torch.manual_seed(seed)
-    model = Regression(recipe, sampler.tokens, sampler.features, task.action_size)
+    model = METHODS[recipe.method.name](recipe, sampler.tokens, sampler.features, task.action_size)
+    if isinstance(model, Baseline):
+        model.set_units(task, sampler.scaling)
     name = _fingerprint(demos, task, recipe, seed, device)
     checkpoint = checkpoints / f"{name}.pt" if checkpoints else None
     Trainer(model, recipe.training, seed, torch.device(device)).fit(
@@ -58,7 +63,7 @@ def package(
     demos: Demonstrations,
     routes: np.ndarray,
     recipe: Recipe,
-    model: Regression,
+    model: Regression | Baseline,
     scaling: dict[str, np.ndarray],
     scales: Scales,
 ) -> Policy:
@@ -70,6 +75,8 @@ def package(
             int8 = recipe.network.precision == "int8"
             programs[name], weights = lower(network, len(scaling["input_mean"]), name, int8)
             tensors |= weights
+    if isinstance(model, Baseline):
+        tensors |= weights_of(model)
     durations = (demos.lengths - 1) / task.rate
     goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
     timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)

@@ -141,8 +141,16 @@ class Controller:
         self.start_distance(np.zeros(self._shape))
         self.stop()
         if self.policy.description.network is None:
-            serving = import_module("phaseformer_core.learning.serving")
-            self._external = serving.TorchNetwork(self.policy)
+            try:
+                serving = import_module("phaseformer_core.learning.serving")
+                self._external = serving.TorchNetwork(self.policy)
+            except ModuleNotFoundError as error:
+                raise InputError(
+                    f"{self.policy.source}: a baseline needs {error.name}; install .[all] with pip"
+                ) from None
+            self._step_through_torch(
+                self._machine, np.zeros(self._shape), 0, 0, np.empty(self._size)
+            )
             return self._step_through_torch
         # The bare entry point skips Numba's dispatch on types, which `step` has settled.
         seconds, action = numba.float64, numba.float64[::1]
@@ -152,7 +160,7 @@ class Controller:
     def _step_through_torch(
         self, machine: Any, observation: np.ndarray, dt: float, phase: float, action: np.ndarray
     ) -> tuple[float, int]:
-        work = stepping.prepare(machine, observation, float(dt), float(phase))
+        work = stepping.prepare(machine, observation.copy(), float(dt), float(phase))
         if work == stepping.PLAN:
             settings, memory = machine.settings[0], machine.memory
             output = self._external(

@@ -1,0 +1,10 @@
+# ACT, small enough to train on a CPU in minutes.
+method: {name: act}
+inputs: {history: 1}
+actions: {chunk: 16, execute: 1, blend: 1.01005}  # plans weigh exp(-0.01 i), oldest first
+network: {width: 48, depth: 1}
+phase: {enabled: false}
+training: {steps: 6000, batch: 64, loss: l1, optimiser: muon, learning_rate: 5e-3, warmup: 0.05}
+
+with_objects:
+  training: {steps: 20000}

@@ -1,0 +1,3 @@
+# `diffusion_ddim` with the default recipe's inputs and augmentation.
+extends: diffusion_ddim
+borrows: {inputs: default, augmentation: default}

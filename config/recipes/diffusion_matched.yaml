@@ -1,0 +1,3 @@
+# `diffusion` with the default recipe's inputs and augmentation.
+extends: diffusion
+borrows: {inputs: default, augmentation: default}

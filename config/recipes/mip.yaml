@@ -1,0 +1,11 @@
+# The Minimal Iterative Policy, small enough to train on a CPU in minutes.
+method: {name: mip}
+inputs: {history: 1}
+actions: {chunk: 16, execute: 8, scaling: range}
+network: {width: 64, depth: 2}
+phase: {enabled: false}
+training: {steps: 6000, batch: 128, optimiser: muon, learning_rate: 0.01, warmup: 0.05}
+
+with_objects:
+  network: {width: 96, depth: 3}
+  training: {steps: 20000, weight_decay: 0.05}

@@ -1,0 +1,3 @@
+# `mip` with the default recipe's inputs and augmentation.
+extends: mip
+borrows: {inputs: default, augmentation: default}

@@ -1,0 +1,72 @@
+"""Streaming Flow Policy (Jiang et al. 2025)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...task import Task
+from .base import Baseline, Field
+
+SPREAD = 0.4  # σ₀
+CONTRACTION = 15 / 16  # k times one step: k = 15 for a chunk of 16, and Euler is stable for any
+
+
+class StreamingFlow(Baseline):
+    """A chunk is a path ξ(t), t in [0, 1], from the action that would keep the robot still.
+
+    That is its present position, or zero for a velocity. The network learns the velocity
+    v(a, t) = ξ'(t) - k (a - ξ(t)) at a ~ N(ξ(t), σ₀ exp(-kt)). Each Euler step is one action.
+    """
+
+    from_seen: Tensor
+    offset: Tensor
+
+    def build(self) -> None:
+        self.field = Field(self.recipe.network, self.shape[1], self.inputs)
+        self.gain = CONTRACTION * self.shape[0]
+
+    def set_units(self, task: Task, scaling: Mapping[str, np.ndarray]) -> None:
+        """The still action is seen @ from_seen + offset."""
+        matrix, still = np.zeros((self.inputs, self.shape[1])), np.zeros(self.shape[1])
+        is_place = not (self.recipe.inputs.relative or self.recipe.actions.achieved)
+        if task.action.kind == "position" and is_place:
+            first = sum(self.tokens[: list(task.entities).index(task.robot)])
+            robot = slice(first, first + len(still))
+            matrix[robot] = np.linalg.pinv(np.diag(scaling["input_gain"][robot]))
+            still = scaling["input_mean"][robot]
+        for name, values in ("from_seen", matrix), ("offset", still - scaling["action_mean"]):
+            self.register_buffer(name, torch.tensor(values / scaling["action_unit"]).float(), False)
+
+    def start(self, seen: Tensor) -> Tensor:
+        # Not a matrix product, which training would round to bfloat16.
+        return (seen[:, :, None] * self.from_seen).sum(1) + self.offset
+
+    def velocity(self, action: Tensor, time: Tensor, seen: Tensor) -> Tensor:
+        """The network gives the point that the flow heads for, which is of the actions' size."""
+        return self.gain * (self.field(action, time, seen).float() - action)
+
+    def objective(self, seen: Tensor, actions: Tensor) -> Tensor:
+        path = torch.cat([self.start(seen)[:, None], actions], 1)
+        # Only the times at which an Euler step begins are ever asked for.
+        step = torch.randint(self.shape[0], seen.shape[:1], device=seen.device)
+        rows, time = torch.arange(len(seen), device=seen.device), step / self.shape[0]
+        here, slope = path[rows, step], self.shape[0] * path.diff(dim=1)[rows, step]
+        error = SPREAD * (-self.gain * time[:, None]).exp() * torch.randn_like(here)
+        predicted, wanted = self.velocity(here + error, time, seen), slope - self.gain * error
+        return self.mean_error(predicted[:, None], wanted[:, None])
+
+    def flow(self, action: Tensor, seen: Tensor, steps: int) -> Tensor:
+        path = []
+        for step in range(steps):
+            time = seen.new_full(seen.shape[:1], step / self.shape[0])
+            action = action + self.velocity(action, time, seen) / self.shape[0]
+            path.append(action)
+        return torch.stack(path + path[-1:] * (self.shape[0] - steps), 1)
+
+    def predict(self, seen: Tensor, generator: torch.Generator) -> Tensor:
+        """Only as far as the controller will play; the rest of the chunk repeats the last."""
+        actions = self.recipe.actions
+        steps = actions.chunk if actions.blend or actions.patience else actions.execute
+        return self.flow(self.start(seen), seen, steps)
