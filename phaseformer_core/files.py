@@ -11,6 +11,8 @@ _SHIPPED = {
     "task": ("config/tasks", ".yaml"),
     "recipe": ("config/recipes", ".yaml"),
     "robot": ("config/robots", ".yaml"),
+    "study": ("config/studies", ".yaml"),
+    "budget": ("config/budgets", ".yaml"),
     "policy": ("resource/policies", ".safetensors"),
 }
 
@@ -28,7 +30,7 @@ def cache_folder() -> Path:
 
 
 def shipped(kind: str) -> dict[str, Path]:
-    """The package's own files of a kind (task, recipe, robot or policy), by name."""
+    """The package's own files of a kind (task, recipe, policy, ...), by name."""
     folder, suffix = _SHIPPED[kind]
     return {path.stem: path for path in sorted((share_folder() / folder).glob(f"*{suffix}"))}
 

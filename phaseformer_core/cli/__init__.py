@@ -20,6 +20,7 @@ COMMANDS = {
     "train": "train a policy",
     "evaluate": "run a policy in its simulator and report the results",
     "benchmark": "time the control step beside other runtimes",
+    "study": "train and evaluate many policies, and tabulate the results",
     "doctor": "check a live robot without moving it",
 }
 

@@ -1,0 +1,46 @@
+title: The default recipe, one ingredient at a time
+seeds: 3
+against: full recipe
+cases:
+  published protocol:
+    table: Push-T
+    task: pusht
+    protocol: {ending: published, episodes: 500}
+    measures: [success, episode_score]
+  default protocol: {table: Push-T, task: pusht, protocol: {episodes: 500}, measures: [stopped]}
+  A: {table: Navigation, task: nav_single_path, measures: [stopped]}
+  C: {table: Navigation, task: nav_dual_path, measures: [stopped, route_gap]}
+  C disturbed:
+    table: Navigation
+    task: nav_dual_path
+    protocol: {disturbances: {delay: 0.15, noise: 0.02, acceleration: 2, loss: 0.1}}
+    measures: [stopped]
+
+# A row is left out wherever its changes leave the recipe as it is.
+rows:
+  full recipe: {}
+  no phase: {changes: {phase: {enabled: false}}}
+  no score penalty: {changes: {score: {weight: 0}}}
+  no corrective tube: {changes: {augmentation: {tube: 0}}}
+  squared error for L1: {changes: {training: {loss: mse}}}
+  no route input: {changes: {inputs: {route: false}}}
+  linear clock: {changes: {phase: {clock: linear}}, cases: [A, C, C disturbed]}
+  pauses kept: {changes: {augmentation: {drop_pauses: false}}}
+  no end goals: {changes: {augmentation: {end_goals: false}}}
+  no hindsight goals: {changes: {augmentation: {hindsight: 0}}}
+  no mirror: {changes: {augmentation: {mirror: false}}}
+  no input noise: {changes: {augmentation: {noise: 0}}}
+  no history: {changes: {inputs: {history: 0}}}
+  no close-up of the goal: {changes: {inputs: {fine: []}}}
+  no skipping on a stall: {changes: {actions: {patience: null}}}
+  AdamW for Muon: {changes: {training: {optimiser: adamw}}}
+  world frame:
+    changes: {inputs: {relative: false}}
+    cases: &pusht [published protocol, default protocol]
+  one action for a chunk: {changes: {actions: {chunk: 1}}, cases: *pusht}
+  Phaseformer backbone:
+    changes: {network: {backbone: phaseformer, width: 64, depth: 2}}
+    cases: *pusht
+notes:
+  - Push-T runs in the built-in simulator. An empty cell marks an ingredient that the recipe does
+    not use on that task.

@@ -1,0 +1,55 @@
+"""Finished work on disk. A key's .json is written last, so it marks work that is whole."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...files import replacing
+from ...runtime.policy import Policy
+from ..episodes import Episode
+from .work import Facts
+
+_ARRAYS = "states", "actions", "phases"
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+
+    def facts(self, key: str) -> Facts | None:
+        path = self.folder / f"{key}.json"
+        return json.loads(path.read_bytes()) if path.exists() else None
+
+    def policy_path(self, key: str) -> Path:
+        return self.folder / f"{key}.safetensors"
+
+    def checkpoints(self, key: str) -> Path:
+        return self.folder / "checkpoints" / key
+
+    def episodes(self, key: str) -> list[Episode]:
+        with np.load(self.folder / f"{key}.npz") as file:
+            arrays = (np.split(file[name], file[f"{name}_ends"][:-1]) for name in _ARRAYS)
+            parts = zip(json.loads(str(file["rest"])), *arrays, strict=True)
+            return [Episode(seed, *own, *rest) for (seed, *rest), *own in parts]
+
+    def save_training(self, key: str, policy: Policy, facts: Facts) -> None:
+        policy.save(self.policy_path(key))
+        self._finish(key, facts)
+
+    def save_run(self, key: str, facts: Facts, episodes: list[Episode]) -> None:
+        if episodes:
+            rest = [(e.seed, e.outcome, e.reason, e.driven, e.episode_score) for e in episodes]
+            arrays: dict = {"rest": json.dumps(rest)}
+            for name in _ARRAYS:
+                parts = [getattr(episode, name) for episode in episodes]
+                arrays[name] = np.concatenate(parts)
+                arrays[f"{name}_ends"] = np.cumsum([len(part) for part in parts])
+            with replacing(self.folder / f"{key}.npz") as partial:
+                np.savez(partial, **arrays)
+        self._finish(key, facts)
+
+    def _finish(self, key: str, facts: Facts) -> None:
+        with replacing(self.folder / f"{key}.json") as partial:
+            partial.write_text(json.dumps(facts))
