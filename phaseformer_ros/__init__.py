@@ -4,3 +4,5 @@ import os
 
 #: Noted before the slow imports, so that a parent that dies during them is missed later.
 PARENT = os.getppid()
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
