@@ -59,7 +59,7 @@ class Driver:
         changes = [("keyup", k) for k in self.held - wanted]
         changes += [("keydown", k) for k in wanted - self.held]
         if changes:
-            xdotool("sleep", "0", *(word for change in changes for word in change))
+            xdotool(*(word for change in changes for word in change))
         self.held = wanted
 
     def press(self, key, state):
@@ -89,9 +89,10 @@ class Driver:
                     xdotool("key", dice.choice("12233"))
         return True
 
-    def record(self):
+    def record(self, pid):
         assert self.wait(90, lambda: self.pose and self.status and not self.status["problem"])
-        xdotool("search", "--sync", "--name", "^phaseformer:", "windowfocus", "--sync")
+        (window,) = xdotool("search", "--sync", "--onlyvisible", "--pid", str(pid)).split()
+        xdotool("windowfocus", "--sync", window)
         self.wait(1)
         dice, discarded = random.Random(0), 0
         while (count := self.status["episodes"]) < EPISODES:
@@ -118,10 +119,10 @@ def record(folder):
         screen = start("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=subprocess.PIPE)
         os.environ["DISPLAY"] = f":{int(screen.stdout.readline())}"
         namespace = f"teaching_{os.getpid()}"
-        start(*PHASEFORMER, "record", TASK.name, "-o", folder, "--namespace", namespace)
+        window = start(*PHASEFORMER, "record", TASK.name, "-o", folder, "--namespace", namespace)
         rclpy.init(args=[])
         stack.callback(rclpy.shutdown)
-        Driver(namespace).record()
+        Driver(namespace).record(window.pid)
 
 
 def facts(*words):

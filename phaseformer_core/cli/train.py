@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> None:
     from ..learning.training import train
 
     checkpoints = cache_folder() / "checkpoints"
-    train(task, demos, recipe, arguments.seed, arguments.device, checkpoints).save(output)
+    policy = train(task, demos, recipe, arguments.seed, arguments.device, checkpoints)
+    policy.save(output)
     facts: dict[str, Any] = {
         "policy": str(output),
         "episodes": len(demos),
@@ -61,7 +62,24 @@ def run(arguments: argparse.Namespace) -> None:
     text = "Saved {policy}: {steps:,} steps on {episodes:,} episodes in {seconds} s.".format(
         **facts
     )
+    if task.simulator is None:
+        facts["check"] = _check(policy, demos, arguments)
+        text += "\n{summary}\nDrew {picture}".format(**facts["check"])
     report(arguments, facts, text)
+
+
+def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) -> dict[str, Any]:
+    from ..evaluation.held_out import check, check_steps
+    from ..evaluation.held_out_figure import save_check
+    from ..learning.training import train
+    from ..recipe import load_recipe
+
+    task, steps = policy.description.task, policy.description.recipe["training"]["steps"]
+    brief = load_recipe(arguments.recipe, task, {"training": {"steps": check_steps(steps)}})
+    result = check(policy, demos, lambda d: train(task, d, brief, arguments.seed, arguments.device))
+    picture = arguments.output.expanduser().with_suffix(".check.png")
+    save_check(picture, task, result)
+    return result.facts | {"picture": str(picture)}
 
 
 def _check_output(path: Path) -> None:

@@ -1,0 +1,62 @@
+"""The picture of a held-out check."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..demos.channels import action_names
+from ..files import replacing
+from ..task import Task
+from .figures import FAILURES, ROUTES, draw_scene
+from .held_out import Check
+from .paths import evenly
+
+TRAINED = {"color": "#c9ccd1", "linewidth": 1}
+SHOWN = {"color": "black", "linewidth": 1, "linestyle": "--"}
+MADE = {True: {"color": ROUTES[0]}, False: {"color": FAILURES["collision"]}}
+
+
+def save_check(path: Path, task: Task, check: Check) -> None:
+    """Paths from above, or else one panel for each joint or action."""
+    figure = Figure((8, 6.4), dpi=110, layout="constrained")
+    made = [(line, MADE[passed]) for line, passed in zip(check.made, check.passed, strict=True)]
+    lines = [(line, TRAINED) for line in check.others] + [(line, SHOWN) for line in check.shown]
+    if task.has_objects:
+        worst = int(np.argmax(check.facts["errors"]))
+        _draw_columns(figure, task, [lines[worst], made[worst]], "share of the worst episode")
+    elif task.entities[task.robot].kind == "vector":
+        even = [(evenly(line), style) for line, style in lines + made]
+        _draw_columns(figure, task, even, "share of the path")
+    else:
+        axes = figure.subplots()
+        for line, style in lines + made:
+            axes.plot(*line.T, **style)
+            axes.plot(*line[0], "o", color=style["color"], markersize=3)
+        draw_scene(axes, task)
+        axes.set_adjustable("datalim")
+    held = bool(check.facts["held_out"])
+    legend: dict[str, Any] = {"held out" if held else "trained on": SHOWN}
+    legend |= {"policy, passed": MADE[True], "policy, failed": MADE[False]}
+    legend |= {"trained on": TRAINED} if check.others else {}
+    handles = [Line2D([], [], label=label, **style) for label, style in legend.items()]
+    figure.legend(handles=handles, loc="outside lower center", ncol=4, frameon=False)
+    subject = "held-out check" if held else "check on the training data"
+    figure.suptitle(f"{task.name}, {subject}: {check.facts['verdict']}", parse_math=False)
+    with replacing(path) as partial:
+        figure.savefig(partial)
+
+
+def _draw_columns(figure: Figure, task: Task, lines: list[Any], label: str) -> None:
+    names = action_names(task)
+    columns = math.ceil(math.sqrt(len(names) / 2))
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(math.ceil(len(names) / columns), columns, index + 1)
+        axes.set_title(name, fontsize=9, parse_math=False)
+        for line, style in lines:
+            axes.plot(np.linspace(0, 1, len(line)), line[:, index], **style)
+        if index >= len(names) - columns:
+            axes.set_xlabel(label)
