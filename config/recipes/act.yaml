@@ -2,9 +2,9 @@
 method: {name: act}
 inputs: {history: 1}
 actions: {chunk: 16, execute: 1, blend: 1.01005}  # plans weigh exp(-0.01 i), oldest first
-network: {width: 48, depth: 1}
+network: {width: 32, depth: 1}
 phase: {enabled: false}
-training: {steps: 6000, batch: 64, loss: l1, optimiser: muon, learning_rate: 5e-3, warmup: 0.05}
+training: {steps: 6000, batch: 64, loss: l1, optimiser: muon, learning_rate: 0.02, warmup: 0.05}
 
 with_objects:
-  training: {steps: 20000}
+  training: {steps: 20000, learning_rate: 0.01, weight_decay: 0.05}

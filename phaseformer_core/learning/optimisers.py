@@ -19,7 +19,7 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, matrices: list[Tensor], settings: Training, dtype: torch.dtype) -> None:
         shapes = defaultdict(list)
         for matrix in matrices:
-            shapes[tuple(sorted(matrix.shape))].append(matrix)
+            shapes[_wide(matrix).shape].append(matrix)
         groups = [{"params": alike} for alike in shapes.values()]
         super().__init__(groups, {"lr": settings.learning_rate})
         self._decay, self._dtype = settings.weight_decay, dtype
@@ -39,6 +39,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def _wide(matrix: Tensor) -> Tensor:
+    matrix = matrix.flatten(1)  # a convolution is a matrix on its window
     return matrix.T if matrix.shape[0] > matrix.shape[1] else matrix
 
 
@@ -57,9 +58,10 @@ def make_optimisers(
     model: nn.Module, settings: Training, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     hidden, rest = [], []
+    narrowest = getattr(model, "narrowest_hidden", 48)
     for weights in model.parameters():
-        is_hidden = settings.optimiser == "muon" and weights.ndim == 2 and min(weights.shape) >= 48
-        (hidden if is_hidden else rest).append(weights)
+        is_hidden = weights.ndim > 1 and len(_wide(weights)) >= narrowest
+        (hidden if is_hidden and settings.optimiser == "muon" else rest).append(weights)
     adam = torch.optim.AdamW(
         rest, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )

@@ -20,6 +20,7 @@ class Baseline(nn.Module):
     """Learns p(chunk | seen). `seen` is (batch, inputs); a chunk is (batch, steps, action size)."""
 
     network = estimator = None  # nothing of it is lowered to the compiled runtime
+    narrowest_hidden = 16  # for Muon: the small sizes are narrower than any regression
 
     def __init__(
         self, recipe: Recipe, tokens: Sequence[int], features: int, action_size: int

@@ -44,14 +44,19 @@ class Stage(nn.ModuleList):
 class UNet(nn.Module):
     """Each of `depth` levels has half the steps and twice the channels of the one above.
 
-    As published, the top level has no skip connection.
+    As published, the top level has no skip connection. Unlike there, the observation shares the
+    noise level's MLP: a small U-Net learns slowly from a condition that is linear in it.
     """
 
     def __init__(self, size: int, inputs: int, width: int, depth: int, blocks: int) -> None:
         super().__init__()
-        self.width, widths, condition = width, [width << k for k in range(depth)], width + inputs
-        self.timing = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.SiLU(), nn.Linear(4 * width, width)
+        widths, condition = [width << k for k in range(depth)], max(width, 64)
+        self.width = width
+        self.condition = nn.Sequential(
+            nn.Linear(width + inputs, 4 * condition),
+            nn.SiLU(),
+            nn.Linear(4 * condition, condition),
+            nn.SiLU(),
         )
         self.top = Stage(size, width, condition, blocks)
         upper = widths[:-1]
@@ -64,7 +69,7 @@ class UNet(nn.Module):
 
     def forward(self, chunk: Tensor, level: Tensor, seen: Tensor) -> Tensor:
         """`chunk` is (batch, steps, size), and `level` (batch,) counts how noisy it is."""
-        condition = torch.cat([self.timing(waves(level, self.width, 1e-4)), seen], 1)
+        condition = self.condition(torch.cat([waves(level, self.width, 1e-4), seen], 1))
         x, skips = self.top(chunk.mT, condition), []
         for halve, stage in zip(self.halve, self.down, strict=True):
             x = stage(halve(x), condition)
