@@ -1,3 +1,4 @@
+# For a robot that is alone: follow the routes shown, inside a corrective tube.
 inputs: {relative: true, route: true}
 network: {backbone: mlp, width: 96, depth: 3}
 phase: {clock: progress, noise: 0.02}
@@ -5,11 +6,19 @@ score: {weight: 0.1, references: 128}
 augmentation: {tube: 0.05, gain: 2, drop_pauses: true}
 training: {steps: 2500, batch: 512, loss: l1, learning_rate: 0.01, warmup: 0.02}
 
+# For a robot that moves something: plan ahead, in the object's frame, towards its goal.
 with_objects:
   inputs: {route: false, goal: true, fine: [9], history: 2}
   actions: {chunk: 16, decay: 0.9, blend: 0.5, patience: 0.5}
-  network: {backbone: residual, width: 128, depth: 3}
-  score: {weight: 0.5, references: 1024}
+  network: {backbone: residual, width: 96, depth: 3}
   phase: {clock: estimator, noise: 0.15}
-  augmentation: {tube: 0.015, noise: 0.006, mirror: true, end_goals: true, hindsight: 0.75, horizon: [4, 60], drop_pauses: false}
-  training: {steps: 8000, batch: 512, loss: l1, optimiser: muon, learning_rate: 0.01, weight_decay: 0.05, bfloat16: true}
+  score: {weight: 0.5}
+  augmentation:
+    tube: 0.015
+    noise: 0.006
+    mirror: true
+    end_goals: true
+    hindsight: 0.75
+    horizon: [4, 60]
+    drop_pauses: false
+  training: {steps: 5000, optimiser: muon, learning_rate: 0.02, weight_decay: 0.1, bfloat16: true}

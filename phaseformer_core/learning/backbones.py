@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.fx
 from torch import Tensor, nn
 
 from ..recipe import Network
@@ -12,10 +13,14 @@ from .layers import (
     Gated,
     PhaseEmbedding,
     feed_forward,
-    for_each_row,
     perceptron,
     zero_linear,
 )
+
+
+@torch.fx.wrap
+def for_each_row(constant: Tensor, like: Tensor) -> Tensor:
+    return constant.expand(like.shape[0], -1)
 
 
 class Backbone(nn.Module):

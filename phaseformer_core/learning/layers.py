@@ -19,8 +19,10 @@ def attend(query: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
 
 
 @torch.fx.wrap
-def for_each_row(constant: Tensor, like: Tensor) -> Tensor:
-    return constant.expand(like.shape[0], -1)
+def exact_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Never in bfloat16, which cannot hold an angle of 100 rad."""
+    with torch.autocast(x.device.type, enabled=False):
+        return functional.linear(x, weight, bias)
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:
@@ -95,11 +97,4 @@ class PhaseEmbedding(nn.Module):
         self.layers = nn.Sequential(perceptron(128, 128, 1, outputs), nn.SiLU())
 
     def forward(self, phase: Tensor) -> Tensor:
-        # bfloat16 cannot hold an angle of 100 rad.
-        with torch.autocast(self.device_type, enabled=False):
-            angles = functional.linear(phase, self.frequencies, self.offsets)
-        return self.layers(torch.sin(angles))
-
-    @property
-    def device_type(self) -> str:
-        return self._buffers["offsets"].device.type  # type: ignore[union-attr]
+        return self.layers(torch.sin(exact_linear(phase, self.frequencies, self.offsets)))

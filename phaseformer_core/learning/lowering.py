@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, fx, nn
-from torch.nn import functional
 
 from ..runtime.kernels import NORM_EPSILON
 from ..runtime.program import Kind, Operation, Program, View
-from .layers import attend, for_each_row
+from .backbones import for_each_row
+from .layers import attend, exact_linear
 
 #: Smaller matrices stay float32: they cost little, and the first and last matter most.
 SMALLEST_NARROWED = 16_384
@@ -143,7 +143,7 @@ _FUNCTIONS: dict[Any, Any] = {
     operator.getitem: _columns,
     torch.cat: _join,
     torch.sin: lambda x: _unary("sin", x),
-    functional.linear: _linear,
+    exact_linear: _linear,
     attend: _attend,
     for_each_row: lambda constant, like: constant,
 }

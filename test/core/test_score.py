@@ -1,0 +1,63 @@
+"""The score is the gradient of the KDE's log density."""
+
+import numpy as np
+import pytest
+
+from phaseformer_core import Demonstrations
+from phaseformer_core.geometry import between, compose, exp, log
+from phaseformer_core.learning.score import action_scores, kde_score
+from phaseformer_core.task import load_task
+
+H = 0.2
+
+
+def gradient(squares_after, size):
+    """Of log Σ exp(-square / 2h²), by central differences over a move."""
+
+    def density(move):
+        return np.log(np.exp(-np.array(squares_after(move)) / (2 * H**2)).sum())
+
+    return np.array([(density(step) - density(-step)) / 2e-6 for step in 1e-6 * np.eye(size)])
+
+
+@pytest.mark.parametrize("size", [2, 6])
+def test_points_against_finite_differences(size):
+    cloud = np.random.default_rng(0).normal(0, 0.15, (40, size))
+    expected = gradient(lambda move: np.square(cloud - cloud[0] - move).sum(axis=1), size)
+    np.testing.assert_allclose(kde_score(cloud[0], cloud[1:], H, False), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("heading", [0.3, np.pi, -np.pi])
+def test_poses_against_finite_differences(heading):
+    # Log is linear in a move only to first order, so the two agree to the cloud's second order.
+    cloud = np.random.default_rng(1).normal([2, 1, heading], 0.08, (40, 3))
+    cloud[:, 2] = np.angle(np.exp(1j * cloud[:, 2]))
+
+    def squares(move):
+        moved = compose(cloud[0], exp(*move))
+        return [np.square(log(between(moved, other))).sum() for other in cloud]
+
+    expected = gradient(squares, 3)
+    error = kde_score(cloud[0], cloud[1:], H, True) - expected
+    assert np.linalg.norm(error) < 0.08 * np.linalg.norm(expected)
+
+
+def test_the_score_of_poses_is_the_same_across_the_wrap():
+    cloud = np.random.default_rng(2).normal(0, 0.15, (30, 3))
+    turned = np.array([compose((4.0, -1.0, np.pi), pose) for pose in cloud])
+    assert np.ptp(turned[:, 2]) > 6
+    scores = [kde_score(poses[0], poses[1:], H, True) for poses in (cloud, turned)]
+    np.testing.assert_allclose(*scores, atol=1e-9)
+
+
+def test_episodes_of_unequal_length_meet_at_equal_phase():
+    def straight(steps, lead):
+        x = np.linspace(0, 5, steps) + lead
+        return np.stack([x, 0 * x, 0 * x], axis=1), np.ones((steps, 2))
+
+    demos = Demonstrations.from_episodes([straight(128, 0), straight(255, 0.1)], 10)
+    weight = np.exp(-(0.1**2) / (2 * H**2))
+    forward = weight * 0.1 / (1 + weight) / H**2
+    scores = action_scores(load_task("wheeled"), demos, H, 1024)
+    np.testing.assert_allclose(scores[:128], [[forward, 0]] * 128, atol=1e-9)
+    np.testing.assert_allclose(scores[128::2], [[-forward, 0]] * 128, atol=1e-9)
