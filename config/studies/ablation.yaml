@@ -5,15 +5,15 @@ cases:
   published protocol:
     table: Push-T
     task: pusht
-    protocol: {ending: published, episodes: 500}
-    measures: [success, episode_score]
-  default protocol: {table: Push-T, task: pusht, protocol: {episodes: 500}, measures: [stopped]}
-  A: {table: Navigation, task: nav_single_path, measures: [stopped]}
-  C: {table: Navigation, task: nav_dual_path, measures: [stopped, route_gap]}
+    protocol: {ending: published, episodes: 500, first_seed: 0}
+    measures: [success, duration]
+  default protocol: {table: Push-T, task: pusht, protocol: {episodes: 500, first_seed: 0}, measures: [stopped]}
+  A: {table: Navigation, task: nav_single_path, protocol: &tuning {first_seed: 0}, measures: [stopped]}
+  C: {table: Navigation, task: nav_dual_path, protocol: *tuning, measures: [stopped, route_gap]}
   C disturbed:
     table: Navigation
     task: nav_dual_path
-    protocol: {disturbances: {delay: 0.15, noise: 0.02, acceleration: 2, loss: 0.1}}
+    protocol: {first_seed: 0, disturbances: {delay: 0.15, noise: 0.02, acceleration: 2, loss: 0.1}}
     measures: [stopped]
 
 # A row is left out wherever its changes leave the recipe as it is.
@@ -42,5 +42,6 @@ rows:
     changes: {network: {backbone: phaseformer, width: 64, depth: 2}}
     cases: *pusht
 notes:
+  - Starts are seeds from 0 on, the ones that settings were chosen on.
   - Push-T runs in the built-in simulator. An empty cell marks an ingredient that the recipe does
     not use on that task.

@@ -16,6 +16,7 @@ MEASURES = {
     "position_error": Measure("final position error, px", 1, -1),
     "angle_error": Measure("final angle error, °", 1, -1),
     "collisions": Measure("collisions %", 1, -1),
+    "duration": Measure("episode, s", 1, -1),
     "route_share": Measure("first route %", 1, 0),
     "route_gap": Measure("points from the demonstrations' route share", 1, -1),
     "mmd": Measure("MMD² × 10³", 1, -1),

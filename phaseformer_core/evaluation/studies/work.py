@@ -4,6 +4,7 @@ import math
 import time
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ...demos.demonstrations import Demonstrations
@@ -19,6 +20,7 @@ from ..metrics import mmd_squared, summarise
 from .runs import Run, Training
 
 KEPT = 256  # episodes of the first seed, for figures
+UNTIL: dict = {"default": "goal", "published": "time", "phase": "phase"}
 
 Facts = dict[str, float]
 
@@ -35,6 +37,12 @@ def train(training: Training, checkpoints: Path) -> tuple[Policy, Facts]:
     return policy, facts
 
 
+def as_run(policy: Policy, run: Run) -> Policy:
+    """The weights may have been learned for another run, which samples in another way."""
+    recipe = msgspec.to_builtins(run.training.recipe)
+    return Policy(msgspec.structs.replace(policy.description, recipe=recipe), policy.tensors)
+
+
 def judge(run: Run, policy: Policy) -> tuple[Facts, list[Episode]]:
     """Every measure that the task has, in the units of `MEASURES`."""
     began, protocol, task = time.process_time(), run.protocol, run.training.task
@@ -42,17 +50,14 @@ def judge(run: Run, policy: Policy) -> tuple[Facts, list[Episode]]:
     simulator = GymPushT(world) if protocol.gym else make_simulator(world)
     seeds = range(protocol.first_seed, protocol.first_seed + protocol.episodes)
     published = protocol.ending != "default"
-    controller = Controller(policy, protocol.max_speed)
-    if published:
-        by_phase = protocol.ending == "phase"
-        controller = Controller(
-            policy, protocol.max_speed, until="phase" if by_phase else "time", guards=False
-        )
+    until = UNTIL[protocol.ending]
+    controller = Controller(as_run(policy, run), protocol.max_speed, None, until, not published)
     episodes = evaluate(controller, simulator, seeds, published)
     summary = summarise(episodes, task)
     facts = {
         "success": 100 * summary["success_rate"],
         "stopped": 100 * summary["self_stopped_successes"] / len(episodes),
+        "duration": summary["mean_seconds"],
         "collisions": 100 * summary["outcomes"].get("collision", 0) / len(episodes),
     }
     if "episode_score" in summary:
