@@ -149,8 +149,8 @@ def _compare_actions(policy: Policy, tested: Demonstrations, _: Demonstrations) 
     passed = [bool(error <= GOOD_ERROR) for error in errors]
     summary = (
         f"its actions on the recorded observations miss by {np.mean(errors):.0%} of the commanded "
-        f"motion, and by under {GOOD_ERROR:.0%} in {sum(passed)} of {len(passed)} episodes. Nothing "
-        "models the objects, so this does not show that it completes the task."
+        f"motion, and by under {GOOD_ERROR:.0%} in {sum(passed)} of {len(passed)} episodes. "
+        "Nothing models the objects, so this does not show that it completes the task."
     )
     facts = {"method": "actions", "errors": list(map(float, errors)), "summary": summary}
     return Check(facts, shown, made, passed, [])
