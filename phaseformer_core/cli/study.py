@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
     from ..evaluation.studies.cache import Cache
+    from ..evaluation.studies.latency import time_runs
     from ..evaluation.studies.reporting import finished_runs, write_report
     from ..evaluation.studies.running import carry_out
     from ..evaluation.studies.runs import plan_runs
@@ -45,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     with ray_workers(arguments.ray, jobs) if arguments.ray else local_workers(jobs) as workers:
         problems = carry_out(runs, cache, workers)
     finished = finished_runs(runs, cache)
+    problems |= time_runs(study, finished, cache)
     failures = [f"{run}: {problems[run.key]}" for run in runs if run.key in problems]
     notes = [f"Budget: {Path(arguments.budget).stem}."]
     notes += [f"Failed, and left out: {failure}" for failure in failures]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import ttest_ind_from_stats
 
+from ...recipe import Recipe
 from .measures import MEASURES
 from .runs import Run
 from .study import Study
@@ -66,9 +67,15 @@ def gather(study: Study, finished: dict[Run, Facts]) -> list[Result]:
             episodes=run.protocol.episodes,
             steps=recipe.training.steps,
             batch=recipe.training.batch,
-            network=f"{recipe.network.backbone} {recipe.network.depth} × {recipe.network.width}",
+            network=_network(recipe),
             weights=int(finished[run]["weights"]),
             values=tuple(values),
         )
         results.append(result)
     return results
+
+
+def _network(recipe: Recipe) -> str:
+    network, method = recipe.network, recipe.method.name
+    kind = network.backbone if method == "regression" else method
+    return f"{kind} {network.depth} × {network.width}"

@@ -15,7 +15,9 @@ from ...demos.loading import load_demonstrations
 from ...errors import InputError
 from ...recipe import Recipe, load_recipe, merge
 from ...settings import convert
+from ...sims.gym_pusht import GymPushT
 from ...sims.planner import plan
+from ...sims.simulator import Simulator, disturbed, make_simulator
 from ...task import Navigation, Task, load_task
 from .study import Allowance, Budget, Protocol, Study
 
@@ -29,7 +31,9 @@ class Training:
 
     @cached_property
     def key(self) -> str:
-        settings = self.task, replace(self.recipe, name=""), self.seed
+        """Recipes that differ only in name, or in how diffusion samples, learn the same weights."""
+        method = replace(self.recipe.method, sampler="ddpm", passes=1)
+        settings = self.task, replace(self.recipe, name="", method=method), self.seed
         return _key(version("phaseformer_ros"), _content(self.demos), settings)
 
 
@@ -45,7 +49,8 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        return _key(self.training.key, self.protocol, self.held_out and _content(self.held_out))
+        held_out = self.held_out and _content(self.held_out)
+        return _key(self.training.key, self.training.recipe.method, self.protocol, held_out)
 
     def __str__(self) -> str:
         return f"{self.row}, {self.case}, seed {self.training.seed}"
@@ -60,6 +65,7 @@ def plan_runs(study: Study, budget: Budget, demos: list[str] | None = None) -> l
     runs, data = [], _Data(demos)
     for name, case in study.cases.items():
         task = convert(merge(msgspec.to_builtins(load_task(case.task)), case.changes), Task, name)
+        simulator_for(task, case.protocol)  # a mistake shows now, not after the training
         share = budget.with_objects if task.has_objects else budget.robot_alone
         recipes, episodes = {}, {}
         for label, row in study.rows.items():
@@ -78,6 +84,11 @@ def plan_runs(study: Study, budget: Budget, demos: list[str] | None = None) -> l
                     training = Training(task, chosen, recipe, seed)
                     runs.append(Run(label, name, training, protocol, held_out))
     return sorted(runs, key=lambda run: run.training.seed)
+
+
+def simulator_for(task: Task, protocol: Protocol) -> Simulator:
+    task = disturbed(task, **protocol.disturbances) if protocol.disturbances else task
+    return GymPushT(task) if protocol.gym else make_simulator(task)
 
 
 class _Data:

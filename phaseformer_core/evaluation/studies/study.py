@@ -11,7 +11,7 @@ from .measures import MEASURES
 
 Seeds = Annotated[int, Meta(ge=1, le=100)]
 Count = Annotated[int, Meta(ge=1, le=100_000)]
-Figure = Literal["seeds", "rollouts", "marginals", "animation", "pareto"]
+Figure = Literal["seeds", "rollouts", "marginals", "pareto"]
 
 
 class Protocol(Settings, frozen=True):
@@ -53,13 +53,6 @@ class Row(Settings, frozen=True):
     published: dict[str, dict[str, Number]] = {}  # by case and measure, in the table's units
 
 
-class Reported(Settings, frozen=True):
-    """A result that its authors published."""
-
-    episode_score: Number
-    microseconds: Positive
-
-
 class Study(Settings, frozen=True):
     title: str
     cases: Annotated[dict[str, Case], Meta(min_length=1, max_length=64)]
@@ -67,10 +60,13 @@ class Study(Settings, frozen=True):
     against: str = ""
     seeds: Seeds | None = None  # by default, the budget's
     figures: tuple[Figure, ...] = ("seeds",)
-    reported: dict[str, Reported] = {}  # more points for the `pareto` figure
+    animated: tuple[str, ...] = ()  # the rows that get a GIF
+    levels: dict[str, Number] = {}  # scores to mark in the `pareto` figure
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if unknown := set(self.animated) - set(self.rows):
+            raise ValueError(f"`animated` names `{min(unknown)}`, which is not in `rows`")
         for name, row in self.rows.items():
             if unknown := {*row.cases, *row.published} - set(self.cases):
                 raise ValueError(f"row `{name}` names `{min(unknown)}`, which is not in `cases`")

@@ -72,7 +72,7 @@ def _by_row(rows: list[str], results: list[Result]) -> str:
 
 
 def _cell(result: Result) -> str:
-    remarks = [] if result.published is None else [f"published {result.published:,g}"]
+    remarks = [] if result.published is None else [f"published {result.published:,.10g}"]
     if result.p is not None:
         remarks.append("p < 0.001" if result.p < 0.001 else f"p = {result.p:.2g}")
     return _mean(result) + (f" ({'; '.join(remarks)})" if remarks else "")
@@ -87,7 +87,8 @@ def _number(result: Result, value: float | None) -> str:
     if value is None:
         return ""
     digits = MEASURES[result.measure].digits
-    while value not in (0, 1, 100) and round(value, digits) in (1, 100) and digits < 6:
+    perfect = 1 if result.measure == "episode_score" else 100
+    while value != perfect and round(value, digits) == perfect and digits < 6:
         digits += 1  # a failure is never rounded away
     return f"{value:,.{digits}f}"
 

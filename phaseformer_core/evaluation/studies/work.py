@@ -11,13 +11,11 @@ from ...demos.demonstrations import Demonstrations
 from ...geometry import compose, wrap
 from ...runtime.controller import Controller
 from ...runtime.policy import Policy
-from ...sims.gym_pusht import GymPushT
 from ...sims.room import nearest_route, route_corners
-from ...sims.simulator import disturbed, make_simulator
 from ...task import Navigation, Task
 from ..episodes import Episode, evaluate
 from ..metrics import mmd_squared, summarise
-from .runs import Run, Training
+from .runs import Run, Training, simulator_for
 
 KEPT = 256  # episodes of the first seed, for figures
 UNTIL: dict = {"default": "goal", "published": "time", "phase": "phase"}
@@ -46,13 +44,11 @@ def as_run(policy: Policy, run: Run) -> Policy:
 def judge(run: Run, policy: Policy) -> tuple[Facts, list[Episode]]:
     """Every measure that the task has, in the units of `MEASURES`."""
     began, protocol, task = time.process_time(), run.protocol, run.training.task
-    world = disturbed(task, **protocol.disturbances) if protocol.disturbances else task
-    simulator = GymPushT(world) if protocol.gym else make_simulator(world)
     seeds = range(protocol.first_seed, protocol.first_seed + protocol.episodes)
     published = protocol.ending != "default"
     until = UNTIL[protocol.ending]
     controller = Controller(as_run(policy, run), protocol.max_speed, None, until, not published)
-    episodes = evaluate(controller, simulator, seeds, published)
+    episodes = evaluate(controller, simulator_for(task, protocol), seeds, published)
     summary = summarise(episodes, task)
     facts = {
         "success": 100 * summary["success_rate"],

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -63,11 +64,11 @@ def ray_workers(address: str, count: int | None = None) -> Iterator[Workers]:
         ray.init(address, log_to_driver=False, logging_level="ERROR")
     except (ConnectionError, ValueError) as error:
         raise InputError(f"{address}: no Ray cluster answers ({error}); check --ray") from None
-    remote = ray.remote(num_cpus=1, max_retries=0)(_attempt)
+    remote = ray.remote(num_cpus=1, max_retries=0)(_attempt_pickled)
 
     def call(*request: Any) -> Any:
         try:
-            return _unwrap(*ray.get(remote.remote(*request)))
+            return _unwrap(*ray.get(remote.remote(pickle.dumps(request))))
         except ray.exceptions.RayError as error:
             raise RunError(f"its worker failed ({type(error).__name__})") from None
 
@@ -128,6 +129,11 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
         return function(*arguments), ""
     except Exception as error:
         return None, " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def _attempt_pickled(request: bytes) -> tuple[Any, str]:
+    """Ray would hand arrays over read-only, which the kernels are not compiled for."""
+    return _attempt(*pickle.loads(request))
 
 
 def _unwrap(result: Any, problem: str) -> Any:
