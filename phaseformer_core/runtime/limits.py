@@ -6,7 +6,7 @@ from typing import Any
 from ..compiling import kernel
 from ..features import POSITION, TWIST
 from .playback import step_to_play
-from .records import FAULT, GOAL
+from .records import FAULT, GOAL, POSE_JUMP
 
 
 @kernel
@@ -30,6 +30,8 @@ def halt(settings: Any, episode: Any) -> None:
         episode.action[index] = 0.0
         if settings.layout.action == POSITION:
             hold = _position(settings, episode, index) - brake * episode.velocity[index]
+            if episode.reason == POSE_JUMP:  # or one false reading would send the robot there
+                hold = episode.before[index]
             episode.action[index] = _clip(settings, index, hold)
 
 

@@ -134,6 +134,13 @@ def test_stop_holds_where_the_pusher_is_and_never_guesses():
     assert list(controller.stop().action) == [100, 120]
 
 
+def test_a_false_reading_is_never_the_place_to_hold():
+    controller = Controller.load("pusht")
+    controller.step(TABLE)
+    step = controller.step(TABLE + [350, 0, 0, 0, 0])
+    assert (step.reason, list(step.action)) == ("pose_jump", [100, 120])
+
+
 @pytest.mark.parametrize(("until", "reason"), [("phase", "phase"), ("time", "time_limit")])
 def test_it_says_why_it_is_done(until, reason):
     steps = drive(Controller.load("nav_dual_path", until=until, guards=False), 0.15)[1]
