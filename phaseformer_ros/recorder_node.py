@@ -16,6 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from phaseformer_core.demos.loading import load_demonstrations
 from phaseformer_core.demos.recording import Recording
 from phaseformer_core.errors import InputError
+from phaseformer_core.robot.presets import command_topic
 from phaseformer_core.settings import Settings
 from phaseformer_core.sims.room import clearance, obstacles
 from phaseformer_core.task import Navigation, load_task
@@ -48,7 +49,8 @@ class RecorderNode(TickingNode):
         except OSError as error:
             raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
         self._observations = Observations(self, task, self._observe)
-        self._taps = Taps(self, task, given.teleop_topics, self.recording.add)
+        self._taps = Taps(self, task, given.teleop_topics, self._keep)
+        self._commanded = False  # in this episode
         self._simulator: Any = self.create_client(Trigger, "sim/reset") if given.sim else None
         self._reset: Any = None  # the call that an episode waits for
         self._latest: Sequence[float] = ()
@@ -77,6 +79,10 @@ class RecorderNode(TickingNode):
 
     def _observe(self, observation: Sequence[float], _: int) -> None:
         self._latest, self._observed = observation, time.monotonic()
+
+    def _keep(self, topic: str, kind: str, arrival: int, content: bytes) -> None:
+        self._commanded |= topic == command_topic(self._task)
+        self.recording.add(topic, kind, arrival, content)
 
     def _problem(self) -> str:
         """Look for the robot, and say what would spoil an episode."""
@@ -121,10 +127,14 @@ class RecorderNode(TickingNode):
         origin = self._observations.origin
         zero: Any = origin.apply((0.0, 0.0, 0.0), "pose")
         self.recording.start(zero if origin.marked else None)
+        self._commanded = False
 
     def _save(self) -> str:
         if self.recording.has_unsaved and self._touches(self._latest):
             raise InputError(f"not saved: {COLLIDED}")
+        if self.recording.has_unsaved and not self._commanded:
+            topic = self.resolve_topic_name(command_topic(self._task))
+            raise InputError(f"not saved: no command has come on {topic}; drive, or discard")
         path = self.recording.save()
         self._show_episodes()
         return f"saved {path.name}"

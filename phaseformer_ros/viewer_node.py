@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ from .observations import Observations
 from .phases import PhaseMessage
 from .process import TICK, Every, Process, TickingNode, run
 from .progress import Status, marked_paths
+from .remote_policy import LOST_CALL
 from .topics import LATCHED, NEWEST, STATES
 from .window import Panel, Window
 
@@ -53,16 +55,19 @@ class ViewerNode(TickingNode):
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
         self._commands = Commands(self, task) if given.drive and is_planar else None
         self._observations = Observations(self, task, self._observe)
-        self._requests: dict[str, Any] = {
+        self._services: dict[str, Any] = {
             name: self.create_client(Trigger, f"recorder/{name}")
             for name in set(KEYS.values()) - {"quit"}
         }
+        self._requests: deque[str] = deque()
+        self._call: Any = None
+        self._called = -math.inf
         self._robot: Any = None
         self._status: Status | None = None
         self._phase: float | None = None
         self._policy_state = self._problem = ""
         self._observed, self._ticked, self._closed = -math.inf, time.monotonic(), False
-        self._search_due, self._drawing_due = Every(0.25), Every(1.5 * TICK)
+        self._search_due, self._drawn = Every(0.25), -math.inf
         self.create_subscription(String, "recorder/state", self._hear_recorder, STATES)
         self.create_subscription(MarkerArray, "recorder/demonstrations", self._hear_paths, LATCHED)
         self.create_subscription(String, "policy/state", self._hear_policy, STATES)
@@ -75,15 +80,13 @@ class ViewerNode(TickingNode):
     def tick(self) -> None:
         requests = [self._controls.handle(event) for event in self._window.events()]
         self._drive()  # first: the stop must not wait for a save
-        for request in filter(None, requests):
-            if request == "quit":
-                self._closed = True
-            elif self._requests[request].service_is_ready():
-                self._requests[request].call_async(Trigger.Request())
+        self._requests.extend(filter(None, requests))
+        self._ask()
         if self._search_due():
             self._search()
-        if self._drawing_due():
+        if time.monotonic() - self._drawn > TICK:  # from its end: a slow display must leave time
             self._window.draw(self._panel())
+            self._drawn = time.monotonic()
 
     def close(self, reason: str) -> None:
         self._controls.release()
@@ -102,6 +105,17 @@ class ViewerNode(TickingNode):
             return False
         self._commands.send(action)
         return True
+
+    def _ask(self) -> None:
+        """One request at a time, or a quick "save, start" could be served the other way round."""
+        waiting = self._call and not self._call.done()
+        if not self._requests or (waiting and time.monotonic() < self._called + LOST_CALL):
+            return
+        if (request := self._requests.popleft()) == "quit":
+            self._closed = True
+        elif self._services[request].service_is_ready():
+            self._call = self._services[request].call_async(Trigger.Request())
+            self._called = time.monotonic()
 
     def _search(self) -> None:
         self._problem = self._observations.discover()
@@ -137,7 +151,7 @@ class ViewerNode(TickingNode):
     def _panel(self) -> Panel:
         status, problem, keys = self._status, self._problem, [self._driving_keys()]
         if not status:
-            headline = f"Policy {self._policy_state}" if self._policy_state else "No recorder"
+            headline = f"Policy {self._policy_state}" if self._policy_state else self._task.name
             return Panel(headline, False, self._phase, problem, True, keys)
         keys.append(RECORDER_KEYS + "    O mark the origin" * (self._task.action.kind == "twist"))
         headline = f"{status.state.capitalize()}    {status.episodes} saved"

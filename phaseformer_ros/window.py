@@ -33,7 +33,7 @@ class Panel(NamedTuple):
 
 
 class Window:
-    """A room or a table is shown whole. On an open floor the view grows to hold all it has seen."""
+    """A room or a table is shown whole. On an open floor the view holds the paths and the trail."""
 
     def __init__(self, task: Task) -> None:
         self._task, self._is_planar = task, task.entities[task.robot].kind != "vector"
@@ -64,16 +64,19 @@ class Window:
             return
         place = state[self._task.columns(self._task.robot)][:2]
         step = np.hypot(*(place - self._trail[-1])) * self._scale if self._trail else np.inf
-        if step > WORLD / 8:  # a reset
-            self.clear_trail()
         if step > 2:
             self._trail.append(place)
+        if step > WORLD / 8:  # a reset, or a new origin
+            self.clear_trail()
         inner = pygame.Rect(0, 0, WIDTH, WORLD).inflate(-2 * MARGIN, -2 * MARGIN)
         if self._limits is None and not inner.collidepoint(self.pixels(place)):
             self._frame()
 
     def clear_trail(self) -> None:
-        self._trail.clear()
+        """All but where the robot is now."""
+        self._trail = deque(list(self._trail)[-1:], LONGEST_TRAIL)
+        if self._limits is None:
+            self._frame()
 
     def pixels(self, points: Any) -> Any:
         at = (np.asarray(points) - self._centre) * (self._scale, -self._scale)
