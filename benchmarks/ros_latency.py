@@ -62,8 +62,8 @@ def start(code, namespace, parameters):
     return process, time.monotonic() - began
 
 
-def megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
+def megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
@@ -112,9 +112,9 @@ def measure(index, nodes, policy, seconds):
         if not any(base.round_trip(0) < LOST for _ in range(600)):
             sys.exit("no command came")
         base.drive(WARM_UP, 0.0)
-        before = megabytes(process)
+        before = megabytes(process.pid)
         trips = base.drive(seconds, 0.7)  # short of the goal, which would end the episode
-        after = megabytes(process)
+        after = megabytes(process.pid)
     finally:
         for each in processes:
             each.terminate()

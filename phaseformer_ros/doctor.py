@@ -21,7 +21,7 @@ from .overrides import Overrides
 from .process import Every, TickingNode, running
 from .topics import OVERHEARD, STATE_TYPES, brief, command_types, message_class
 
-DISCOVERY = 5.0  # s for a robot to show itself, before the listening begins
+DISCOVERY = 3.0  # s for a robot to show itself, before the listening begins
 
 
 def examine(

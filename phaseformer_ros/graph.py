@@ -1,13 +1,14 @@
 """Which nodes run, with which parameters. Launch files and `phaseformer demo` both read it."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.files import locate
+from phaseformer_core.files import locate, shipped
 from phaseformer_core.robot.presets import Preset, command_topic, load_preset, state_topic
 from phaseformer_core.runtime.policy import Policy
 from phaseformer_core.settings import Positive, Settings
@@ -56,7 +57,12 @@ def policy_graph(world: str, options: Options, seed: int = FIRST_SEED) -> list[N
     """The nodes that run a policy: in the simulator of the task `world`, or on a robot."""
     if not options.policy and not options.sim:
         raise InputError("sim:=false needs the policy to run; add policy:=FILE")
-    policy = str(locate("policy", options.policy or load_task(world).name).resolve())
+    if not options.policy and world not in shipped("policy"):
+        raise InputError(
+            f"task {load_task(world).name} has no shipped policy; train one and give it as the "
+            f"policy, or choose from {', '.join(shipped('policy'))}"
+        )
+    policy = str(locate("policy", options.policy or world).resolve())
     task = Policy.load(policy).description.task
     preset = load_preset(options.robot, task)
     place, viewer = find_place(task, preset, options), shows_viewer(options)
@@ -84,6 +90,8 @@ def policy_graph(world: str, options: Options, seed: int = FIRST_SEED) -> list[N
 def find_place(task: Task, preset: Preset, options: Options) -> Place:
     """With the simulator, no topic lies outside its namespace, not even an absolute one."""
     namespace = options.namespace.strip("/")
+    if not re.fullmatch(r"([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise InputError(f"namespace {namespace!r}: use letters, digits and _, with no digit first")
     if not options.sim:
         return Place(f"/{namespace}", preset.remappings(task), options.use_sim_time)
     if options.use_sim_time:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,6 @@ import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -23,8 +23,11 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.settings import convert
 
 from . import PARENT
+from .spinning import MessagesFirst
 
 TICK = 0.025  # s
+SLOW_START = 5.0  # s
+COMPILING = "still starting: the first run after an install compiles kernels"
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _OF_RCLPY = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -87,14 +90,15 @@ class Process:
 
     def __init__(self) -> None:
         self.nodes: list[TickingNode] = []
-        self._executor = SingleThreadedExecutor()
+        self._executor = MessagesFirst()
         self._signalled = False
 
     def spin_until(self, done: Callable[[], Any]) -> None:
         """Run callbacks until `done()`. Raises Ended on a signal or the parent's death."""
         bound = not any(node.outlives_parent for node in self.nodes)
+        turns = self._executor.turns()
         while not done():
-            self._executor.spin_once()
+            next(turns)
             if self._signalled:
                 raise Ended("signal")
             if bound and os.getppid() != PARENT:
@@ -124,9 +128,12 @@ def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         raise InputError(f"cannot start ROS: {error}") from None
     process, reason = Process(), "fault"
+    notice = threading.Timer(SLOW_START, print, [COMPILING], {"file": sys.stderr, "flush": True})
     try:
+        notice.start()
         for make in makers:
             process.add(make())
+        notice.cancel()
         for number in SIGNALS:
             signal.signal(number, process.on_signal)
         yield process
@@ -136,6 +143,7 @@ def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
     except NameValidationException as error:
         raise InputError(" ".join(str(error).rstrip(" ^\n").split())) from None
     finally:
+        notice.cancel()
         for node in process.nodes:
             node.close(reason)
         for node in process.nodes:

@@ -125,6 +125,7 @@ def test_a_simulation_cannot_reach_a_robot(tmp_path):
         (Options(sim=False), "needs the policy"),
         (Options(policy="pusht"), "run it with its own task"),
         (Options(robot="turtlebot"), "no such robot file"),
+        (Options(namespace="my robot"), "use letters"),
         (Options(use_sim_time=True), "add sim:=false"),
     ],
 )

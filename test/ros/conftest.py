@@ -43,10 +43,10 @@ def open_rig(ros_environment):
         try:
             yield rig
         finally:
-            rig.close()
             closing.set()
             thread.join()
             rig.probe.destroy_node()
+            rig.close()
 
     yield opened
     rclpy.shutdown(context=context)

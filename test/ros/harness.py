@@ -63,12 +63,15 @@ class Child:
         return self.process.wait()
 
     def end(self):
+        """Returns whether SIGINT was enough."""
         # A clean exit takes the node out of the graph at once, and frees its shared memory.
-        for number in signal.SIGINT, signal.SIGKILL:
-            if self._reader.is_alive():
-                os.killpg(self.process.pid, number)
-                self._reader.join(5)
+        if self._reader.is_alive():
+            os.killpg(self.process.pid, signal.SIGINT)
+            self._reader.join(20)
+        if hung := self._reader.is_alive():
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        return not hung
 
 
 class Base(Child):
@@ -175,5 +178,5 @@ class Rig:
         return answers[-1]
 
     def close(self):
-        for child in reversed(self._children):
-            child.end()
+        hung = [child.output[-2000:] for child in reversed(self._children) if not child.end()]
+        assert not hung, "SIGINT did not end a process"

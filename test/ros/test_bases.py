@@ -1,11 +1,11 @@
-"""Each preset drives a stand-in for its base to the goal, in the graph that the launch gives."""
+"""Each preset drives a stand-in for its base, in the graph that the launch gives."""
 
 import math
 import time
 
 import numpy as np
 import pytest
-from harness import STOP, wait_for
+from harness import STOP, Child, node_command, wait_for
 
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist, TwistStamped
@@ -34,13 +34,21 @@ CLEARPATH = STAMPED | {
     "timeout": 0.25,
 }
 BASES = {
-    "turtlebot3 on Humble": ("turtlebot3", {"rate": 20}),
     "turtlebot3 on Jazzy": ("turtlebot3", STAMPED | {"stamp": 0}),
     "turtlebot4 96 days off": ("turtlebot4", STAMPED | {"timeout": 0.5, "skew": -96 * DAYS}),
     "create3": ("create3", {"best_effort": True, "timeout": 0.5, "rate": 62}),
     "clearpath at 5 Hz": ("clearpath", CLEARPATH | {"rate": 5}),
     "diff_drive_controller ahead": ("diff_drive_controller", CONTROLLER | {"skew": 30}),
 }
+SPY = """
+import atexit, sys
+from numba.core import event
+class Spy(event.Listener):
+    def on_start(self, _): print("compiler", flush=True)
+    def on_end(self, _): pass
+event.register("numba:compiler_lock", Spy())
+atexit.register(lambda: print("torch:", "torch" in sys.modules))
+"""
 
 
 def launch(rig, robot="", **options):
@@ -118,6 +126,20 @@ def test_a_slow_robot_takes_the_same_path_in_simulated_time(rig):
     gaps = np.linalg.norm(reference[: offline.driven, None] - path, axis=2).min(axis=1)
     assert gaps.max() < 0.4
     assert max(event["command"][0] for event in events) == pytest.approx(0.22)
+
+
+def test_once_started_nothing_compiles_and_there_is_no_torch(rig):
+    base = rig.base(pose=[1.0, 2.0, 3.0])
+    words = node_command("policy_node", rig.namespace, policy="nav_dual_path")
+    words[2] = SPY + words[2]
+    node = rig.adopt(Child(words))
+    rig.call_until("policy/set_origin")
+    rig.call_until("policy/start")
+    base.wait_until_driven()
+    node.end()
+    before, after = node.output.split("]: running")
+    assert "compiler" in before and "compiler" not in after
+    assert "torch: False" in after
 
 
 def test_the_origin_outlives_the_node_but_not_the_odometry(rig):

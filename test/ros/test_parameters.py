@@ -30,6 +30,6 @@ def test_a_truncated_policy(rig, tmp_path):
 
 def assert_refused(node, expected):
     assert node.finish() == 2
-    # rcl has a warning of its own about ROS_LOCALHOST_ONLY.
-    (line,) = (line for line in node.lines if "[rcl]" not in line)
+    # rcl has a warning of its own about ROS_LOCALHOST_ONLY, and a cold start says so.
+    (line,) = (line for line in node.lines if "[rcl]" not in line and "compiles" not in line)
     assert expected in line
