@@ -1,19 +1,22 @@
-# The navigation, starts, pusht and pareto studies in about two core-hours in all.
-# `changes` apply to a recipe; `episodes` caps each evaluation. The default recipe runs as it is.
+# The navigation, starts, pusht and pareto studies in a little over two core-hours in all.
+# `changes` apply to a recipe, and `episodes` caps each of its evaluations. The default recipe runs
+# as it is. The paper's networks keep their sizes, and train for less time at a higher rate.
+# DDPM and DDIM share one training as long as they get the same changes.
 robot_alone:
   seeds: 5
   recipes:
     paper: {changes: {training: {steps: 3000, batch: 512, learning_rate: 3e-3, bfloat16: true}}}
-    diffusion: &diffusion {changes: {training: {steps: 1800}}, episodes: 256}
+    diffusion: &diffusion {changes: {training: {steps: 1500}}, episodes: 256}
     diffusion_ddim: *diffusion
-    act: {changes: {training: {steps: 900}}, episodes: 256}
-    mip: {changes: {training: {steps: 2500}}, episodes: 256}
-    streaming_flow: {changes: {training: {steps: 2000}}, episodes: 256}
     diffusion_matched: *diffusion
     diffusion_ddim_matched: *diffusion
-    act_matched: {changes: {training: {steps: 900}}, episodes: 256}
-    mip_matched: {changes: {training: {steps: 2500}}, episodes: 256}
-    streaming_flow_matched: {changes: {training: {steps: 2000}}, episodes: 256}
+    act: &chunks {changes: {training: {steps: 750}}, episodes: 256}
+    act_matched: *chunks
+    mip: &passes {changes: {training: {steps: 2000}}, episodes: 256}
+    mip_matched: *passes
+    streaming_flow: &stream {changes: {training: {steps: 1500}}, episodes: 256}
+    streaming_flow_matched: *stream
+
 with_objects:
   seeds: 3
   recipes:
@@ -26,3 +29,13 @@ with_objects:
       changes: {training: {<<: *short, steps: 4000, batch: 128, learning_rate: 1e-3}}
       episodes: 200
     paper_tf_large: *transformer
+    diffusion: &sampled {changes: {training: {steps: 4200}}, episodes: 50}
+    diffusion_ddim: *sampled
+    diffusion_matched: *sampled
+    diffusion_ddim_matched: *sampled
+    act: &act {changes: {training: {steps: 3000}}, episodes: 100}
+    act_matched: *act
+    mip: &mip {changes: {training: {steps: 4000}}, episodes: 200}
+    mip_matched: *mip
+    streaming_flow: &flow {changes: {training: {steps: 4000}}, episodes: 100}
+    streaming_flow_matched: *flow

@@ -2,11 +2,13 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +121,10 @@ def cluster(tmp_path_factory):
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
         "HOME": str(home),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use loopback alone
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RES_OPTIONS": "attempts:0",  # and send no DNS query
     }
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -132,9 +137,11 @@ def cluster(tmp_path_factory):
         head = subprocess.Popen(start, env=environment, stdout=log, start_new_session=True)
     try:
         wait_for(lambda: "runtime started" in (home / "log").read_text() or head.poll())
+        assert head.poll() is None
         yield f"127.0.0.1:{port}", environment
     finally:
-        os.killpg(head.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(head.pid, signal.SIGKILL)
         head.wait()
 
 

@@ -54,7 +54,7 @@ def save_pareto(path: Path, study: Study, results: list[Result]) -> None:
     FigureCanvasAgg(figure)
     axes = figure.add_axes((0.07, 0.17, 0.91, 0.76))
     _frame(axes, study, [*ours.values(), *theirs.values()])
-    legend, labels = {"measured here (dots: seeds)": STYLES["measured"]}, []
+    legend, labels = {"ours, at this study's budget (dots: seeds)": STYLES["measured"]}, []
     for row, point in ours.items():
         base = study.rows[row].against
         style = STYLES[
@@ -67,13 +67,13 @@ def save_pareto(path: Path, study: Study, results: list[Result]) -> None:
             axes.plot(*zip(point, ours[base], strict=True), color=style["color"], lw=0.7, alpha=0.6)
             legend["the same, " + row.removeprefix(base).strip(", ")] = style
         elif row == study.against:
-            labels.insert(0, (f"{row}\n{point[1]:.3f} in {point[0]:,.1f} µs", point, style))
+            labels.insert(0, (f"{row}: {point[1]:.3f} in {point[0]:,.1f} µs", point, style))
         else:
             labels.append((row, point, style))
     for row, point in theirs.items():
         axes.plot(*point, **STYLES["published"])
         labels.append((row, point, STYLES["published"]))
-        legend["published, on the authors' machine"] = STYLES["published"]
+        legend["published, at full size"] = STYLES["published"]
     steps = np.array(
         [*frontier(ours.values()), (axes.get_xlim()[1], max(s for _, s in ours.values()))]
     )
@@ -92,7 +92,7 @@ def _frame(axes: Axes, study: Study, points: list[Point]) -> None:
     )
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlim(min(times.min(), *RATES.values()) / 3, max(times.max(), *RATES.values()) * 3)
-    axes.set_ylim(max(scores.min() - 0.08, -0.03), 1.04)
+    axes.set_ylim(max(scores.min() - 0.08, -0.03), 1.07)
     axes.set(xlabel="time for one decision (less is better)", ylabel="episode score")
     axes.set_title(study.title, loc="left", fontweight="bold", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
@@ -112,10 +112,9 @@ def _place(axes: Axes, labels: list[tuple[str, Point, dict]], points: list[Point
     taken = [Bbox([xy, xy]).padded(9) for xy in axes.transData.transform(points)]
     taken += [text.get_window_extent() for text in axes.texts]
     for name, point, style in labels:
-        font = (
-            {"fontsize": 11, "fontweight": "bold"} if style is STYLES["lead"] else {"fontsize": 8.5}
-        )
-        gap = style["ms"] / 2 + 3
+        leads = style is STYLES["lead"]
+        font = {"fontsize": 11, "fontweight": "bold"} if leads else {"fontsize": 8.5}
+        gap = 7
         choices = [
             axes.annotate(
                 *(name, point, (gap * x, gap * y)),
@@ -124,10 +123,10 @@ def _place(axes: Axes, labels: list[tuple[str, Point, dict]], points: list[Point
                 va=("center", "bottom", "top")[y],
                 color=style["color"],
                 parse_math=False,
-                bbox={"color": "white", "pad": 0.5, "alpha": 0.8},
+                bbox={"fc": "white", "ec": "none", "pad": 0, "alpha": 0.8},
                 **font,
             )
-            for x, y in PLACES
+            for x, y in ([(1, 1), (-1, 1)] if leads else PLACES)  # the frontier leaves it level
         ]
         best = min(choices, key=lambda text: _clash(text.get_window_extent(), taken, axes.bbox))
         taken.append(best.get_window_extent())
