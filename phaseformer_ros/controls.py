@@ -91,7 +91,7 @@ class Controls:
         `robot` is the robot's state, or None if no fresh one is known.
         """
         is_position = self._task.action.kind == "position"
-        action = self._target(robot, dt) if is_position else self._velocity()
+        action: Any = self._target(robot, dt) if is_position else self._velocity()
         if action is not None:
             self._stops_left = STOPS
         elif not self._stops_left:

@@ -55,7 +55,7 @@ class ViewerNode(TickingNode):
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
         self._commands = Commands(self, task) if given.drive and is_planar else None
         self._observations = Observations(self, task, self._observe)
-        self._services: dict[str, Any] = {
+        self._recorder: dict[str, Any] = {
             name: self.create_client(Trigger, f"recorder/{name}")
             for name in set(KEYS.values()) - {"quit"}
         }
@@ -113,8 +113,8 @@ class ViewerNode(TickingNode):
             return
         if (request := self._requests.popleft()) == "quit":
             self._closed = True
-        elif self._services[request].service_is_ready():
-            self._call = self._services[request].call_async(Trigger.Request())
+        elif self._recorder[request].service_is_ready():
+            self._call = self._recorder[request].call_async(Trigger.Request())
             self._called = time.monotonic()
 
     def _search(self) -> None:

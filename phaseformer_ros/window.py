@@ -102,8 +102,8 @@ class Window:
         """Choose the view, and draw what does not move."""
         task, shapes = self._task, scene(self._task)
         if self._limits is None:
-            seen = [task.origin[:2], *self._paths, *self._trail, *(s.outline for s in shapes)]
-            points = np.vstack(seen)
+            seen: list[Any] = [task.origin[:2], *self._paths, *self._trail]
+            points = np.vstack(seen + [shape.outline for shape in shapes])
             low, high = points.min(axis=0), points.max(axis=0)
             size = np.maximum(1.4 * (high - low), LEAST_VIEW / task.unit)
         else:
@@ -135,7 +135,8 @@ class Window:
         pygame.draw.polygon(surface, colour, self.pixels(shape.outline))
 
     def _draw_state(self) -> None:
-        task, state, joints = self._task, self._state, []
+        task, state = self._task, self._state
+        joints: list[tuple[str, float]] = []
         for shape in moving_shapes(task, state):
             self._draw_shape(self._screen, shape)
         for name, entity in task.entities.items():
