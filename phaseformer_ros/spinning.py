@@ -33,7 +33,8 @@ class MessagesFirst(SingleThreadedExecutor):
         subscriptions: list[Any] = [(s, s.handle) for node in nodes for s in node.subscriptions]
         timers = [timer.handle for node in nodes for timer in node.timers]
         sizes = len(subscriptions), 0, len(timers), 0, 0, 0
-        waiting = rclpy_implementation.WaitSet(*sizes, self.context.handle)
+        context: Any = self.context.handle
+        waiting = rclpy_implementation.WaitSet(*sizes, context)
         while True:
             waiting.clear_entities()
             for _, handle in subscriptions:
