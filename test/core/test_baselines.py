@@ -139,7 +139,7 @@ def test_the_flow_contracts_to_the_demonstration():
     drive(controller, steps=1)
     with torch.no_grad():
         starts = model.start(seen[0]) + 0.4 * torch.tensor([[1, 0], [-1, 0], [0, 1], [0, -1]])
-        paths = model.flow(starts, seen[0].expand(4, -1), 8)[:, :8].numpy()
+        paths = model.flow(starts, seen[0].expand(4, -1))[:, :8].numpy()
     shown = (demonstrations(PUSHT).actions[:8] - tensors["action_mean"]) / tensors["action_unit"]
     assert np.abs(paths - shown).max() < 0.15
 

@@ -10,6 +10,7 @@ from ...task import Task
 from .base import Baseline, Field
 
 SPREAD = 0.4  # σ₀
+REACH = 0.25  # the network's unit: a chunk spans a small part of the actions' range
 CONTRACTION = 15 / 16  # k times one step: k = 15 for a chunk of 16, and Euler is stable for any
 
 
@@ -25,7 +26,9 @@ class StreamingFlow(Baseline):
 
     def build(self) -> None:
         self.field = Field(self.recipe.network, self.shape[1], self.inputs)
-        self.gain = CONTRACTION * self.shape[0]
+        self.gain, actions = CONTRACTION * self.shape[0], self.recipe.actions
+        # What the controller will never play is neither learned nor integrated.
+        self.played = actions.chunk if actions.blend or actions.patience else actions.execute
 
     def set_units(self, task: Task, scaling: Mapping[str, np.ndarray]) -> None:
         """The still action is seen @ from_seen + offset."""
@@ -44,29 +47,29 @@ class StreamingFlow(Baseline):
         return (seen[:, :, None] * self.from_seen).sum(1) + self.offset
 
     def velocity(self, action: Tensor, time: Tensor, seen: Tensor) -> Tensor:
-        """The network gives the point that the flow heads for, which is of the actions' size."""
-        return self.gain * (self.field(action, time, seen).float() - action)
+        """The wide tube at the start is undone by a fixed pull, so the network learns the rest."""
+        moved = action - self.start(seen)
+        pull = (-self.gain * time[:, None]).exp() * moved
+        return self.gain * (REACH * self.field(moved / REACH, time, seen).float() - pull)
 
     def objective(self, seen: Tensor, actions: Tensor) -> Tensor:
         path = torch.cat([self.start(seen)[:, None], actions], 1)
         # Only the times at which an Euler step begins are ever asked for.
-        step = torch.randint(self.shape[0], seen.shape[:1], device=seen.device)
+        step = torch.randint(self.played, seen.shape[:1], device=seen.device)
         rows, time = torch.arange(len(seen), device=seen.device), step / self.shape[0]
         here, slope = path[rows, step], self.shape[0] * path.diff(dim=1)[rows, step]
         error = SPREAD * (-self.gain * time[:, None]).exp() * torch.randn_like(here)
         predicted, wanted = self.velocity(here + error, time, seen), slope - self.gain * error
         return self.mean_error(predicted[:, None], wanted[:, None])
 
-    def flow(self, action: Tensor, seen: Tensor, steps: int) -> Tensor:
+    def flow(self, action: Tensor, seen: Tensor) -> Tensor:
+        """The chunk that begins from `action`. Its unplayed end repeats the last step."""
         path = []
-        for step in range(steps):
+        for step in range(self.played):
             time = seen.new_full(seen.shape[:1], step / self.shape[0])
             action = action + self.velocity(action, time, seen) / self.shape[0]
             path.append(action)
-        return torch.stack(path + path[-1:] * (self.shape[0] - steps), 1)
+        return torch.stack(path + path[-1:] * (self.shape[0] - self.played), 1)
 
     def predict(self, seen: Tensor, generator: torch.Generator) -> Tensor:
-        """Only as far as the controller will play; the rest of the chunk repeats the last."""
-        actions = self.recipe.actions
-        steps = actions.chunk if actions.blend or actions.patience else actions.execute
-        return self.flow(self.start(seen), seen, steps)
+        return self.flow(self.start(seen), seen)
