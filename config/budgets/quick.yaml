@@ -5,7 +5,9 @@
 robot_alone:
   seeds: 5
   recipes:
-    paper: {changes: {training: {steps: 3000, batch: 512, learning_rate: 3e-3, bfloat16: true}}}
+    paper:  # in a run this short, Adam leaves the variants with the score penalty underfitted
+      changes:
+        training: {steps: 1600, batch: 512, optimiser: muon, learning_rate: 0.01, bfloat16: true}
     diffusion: &diffusion {changes: {training: {steps: 1500}}, episodes: 256}
     diffusion_ddim: *diffusion
     diffusion_matched: *diffusion

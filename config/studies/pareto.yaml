@@ -52,11 +52,12 @@ rows:
   Streaming Flow, our inputs: {recipe: streaming_flow_matched, against: Streaming Flow}
 notes:
   - Times are of the whole `Controller.step` on one thread, taken one policy at a time after all
-    training has ended. A decision is a step that runs the network; a method that plays 8 actions
-    of a plan makes one every 8th step. The default recipe and the four backbones (with phase and
+    training has ended. A decision is a step that runs the network, and its time is the median; a
+    method that plays 8 actions of a plan makes one every 8th step.
+    The default recipe and the four backbones (with phase and
     the score penalty) run compiled, the backbones with int8 weights; baselines run in eager torch.
   - Published times are from the authors' machines, in eager torch. Streaming Flow's is for one
-    action, and ours for 8.
+    action, and ours for all that a plan plays.
   - “Our inputs” are the default recipe's inputs and augmentation.
   - Published figures are the paper's, at full size, except ACT's score (from DOT's report, Larchenko
     2025) and Streaming Flow's (from its own paper).

@@ -7,7 +7,7 @@ from tqdm import tqdm
 from ...recipe import load_recipe
 from ...runtime.controller import Controller
 from ...runtime.policy import Policy
-from ..timing import call_lap, race, time_controller
+from ..timing import call_lap, controller_lap, race, time_controller
 from .cache import Cache
 from .runs import Run, Training
 from .study import Study
@@ -37,7 +37,11 @@ def _time(run: Run, path: Path) -> Facts:
     from ...learning.devices import decision_call, has_cuda
 
     policy = as_run(Policy.load(path), run)
-    facts = _step_times(policy)
+    controller = Controller(policy)
+    facts = {
+        "decision_time": _decision_time(controller),
+        "step_time": time_controller(controller, SECONDS).mean,
+    }
     if has_cuda() and run.training.seed == 0:
         lap = call_lap(decision_call(policy, "cuda"))
         facts["cuda_time"] = race({"cuda": lap}, SECONDS)["cuda"].median
@@ -49,11 +53,10 @@ def _time_untrained(training: Training, name: str) -> Facts:
 
     recipe = load_recipe(name, training.task, {"training": {"steps": 1, "batch": 2, "average": 0}})
     policy = train(training.task, training.demos, recipe)
-    return {"published_size_time": _step_times(policy)["decision_time"]}
+    return {"published_size_time": _decision_time(Controller(policy))}
 
 
-def _step_times(policy: Policy) -> Facts:
-    """A method that plans every k-th step spends nearly all of k steps' time on that one."""
-    timing, steps = time_controller(Controller(policy), SECONDS), policy.description.actions.execute
-    decision = timing.median if steps == 1 else timing.mean * steps
-    return {"decision_time": decision, "step_time": timing.mean}
+def _decision_time(controller: Controller) -> float:
+    """The median of the steps that plan. Each lap begins with one."""
+    lap, every = controller_lap(controller), controller.policy.description.actions.execute
+    return race({"decision": lambda: lap()[::every]}, SECONDS)["decision"].median

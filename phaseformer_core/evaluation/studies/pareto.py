@@ -54,7 +54,8 @@ def save_pareto(path: Path, study: Study, results: list[Result]) -> None:
     FigureCanvasAgg(figure)
     axes = figure.add_axes((0.07, 0.17, 0.91, 0.76))
     _frame(axes, study, [*ours.values(), *theirs.values()])
-    legend, labels = {"ours, at this study's budget (dots: seeds)": STYLES["measured"]}, []
+    legend = {"run here, at this budget (dots: seeds)": STYLES["measured"]}
+    labels: list[tuple[str, Point, dict]] = []
     for row, point in ours.items():
         base = study.rows[row].against
         style = STYLES[

@@ -29,6 +29,7 @@ class Result:
     episodes: int
     steps: int
     batch: int
+    optimiser: str
     network: str
     weights: int  # as saved, the estimator's included
     values: tuple[float, ...]  # by seed
@@ -67,6 +68,7 @@ def gather(study: Study, finished: dict[Run, Facts]) -> list[Result]:
             episodes=run.protocol.episodes,
             steps=recipe.training.steps,
             batch=recipe.training.batch,
+            optimiser=recipe.training.optimiser,
             network=_network(recipe),
             weights=int(finished[run]["weights"]),
             values=tuple(values),

@@ -100,7 +100,8 @@ def _sample(results: Iterable[Result]) -> str:
 
 def _scale(results: Iterable[Result]) -> str:
     return _distinct(
-        f"{r.steps:,} steps of {r.batch:,}; {r.network}, {r.weights / 1000:,.0f}K weights"
+        f"{r.steps:,} {r.optimiser} steps of {r.batch:,}; "
+        f"{r.network}, {r.weights / 1000:,.0f}K weights"
         for r in results
     )
 

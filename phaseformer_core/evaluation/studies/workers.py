@@ -1,5 +1,6 @@
 """Processes that carry out calls, one thread each: here, or on a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -61,7 +62,7 @@ def ray_workers(address: str, count: int | None = None) -> Iterator[Workers]:
     except ModuleNotFoundError:
         raise InputError("--ray needs Ray: install .[ray] with pip") from None
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"{address}: no Ray cluster answers ({error}); check --ray") from None
     remote = ray.remote(num_cpus=1, max_retries=0)(_attempt_pickled)
