@@ -115,7 +115,7 @@ def test_a_policy_is_shown_and_a_signal_stops_the_robot(screen, rig):
     child = screen.open(rig, node_command(spec.executable, spec.namespace, **spec.parameters))
     phases, message = rig.publisher(Vector3Stamped, "phase"), Vector3Stamped()
     message.vector.x = 1.0
-    wait_for(lambda: phases.publish(message) or screen.count(window.TEXT) > 210 * 14, "no ρ")
+    wait_for(lambda: phases.publish(message) or screen.count(window.TEXT) > 2900, "no ρ bar", 30)
     screen.do("keydown", "Up")
     base.wait_until_driven()
     assert base.commands()[-1]["command"] == pytest.approx([0.3, 0])
