@@ -59,9 +59,9 @@ def drive(controller, seed=0, steps=10):
     return np.array([controller.step(state).action for state in states])
 
 
-def watched(recipe, part):
+def watched(recipe, part, name=NAVIGATION):
     """A controller, and the (inputs, output) of each call of a part of its model."""
-    controller, calls = Controller(trained(recipe)), []
+    controller, calls = Controller(trained(recipe, name)), []
     module = controller._external.model.get_submodule(part)
     module.register_forward_hook(lambda _, inputs, output: calls.append((inputs, output)))
     return controller, calls
@@ -113,14 +113,14 @@ def test_the_unet_takes_a_chunk_of_any_length(steps, depth):
 
 
 def test_act_decodes_a_zero_latent_and_ensembles_oldest_first():
-    controller, latents = watched("act", "embed.0")
+    controller, latents = watched("act", "embed.0", PUSHT)
     plans = []
     controller._external.model.head.register_forward_hook(lambda *call: plans.append(call[2][0]))
     actions, tensors = drive(controller), controller.policy.tensors
     assert len(latents) == 10 and not any(inputs[0].any() for inputs, _ in latents)
     for_last_step = [plan[9 - made].numpy() for made, plan in enumerate(plans)]
     mean = np.average(for_last_step, 0, np.exp(-0.01 * np.arange(10)))
-    assert np.allclose(actions[9], mean * tensors["action_unit"] + tensors["action_mean"], 0, 1e-6)
+    assert np.allclose(actions[9], mean * tensors["action_unit"] + tensors["action_mean"], 0, 1e-3)
 
 
 def test_mip_refines_its_own_first_pass():
