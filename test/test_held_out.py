@@ -133,11 +133,13 @@ def test_an_untrained_policy_is_poor(slow_demos):
 
 def test_with_objects_the_actions_are_compared(public_data, tmp_path):
     task = replace(load_task("pusht"), simulator=None, name=r"$\nosuch$")
-    demos = load_demonstrations(public_data / "pusht/pusht.npz", task).select(range(10))
+    demos = load_demonstrations(public_data / "pusht/pusht.npz", task).select(range(40))
     policy = briefly(task, demos, 1)
     result = check(policy, demos, lambda kept: briefly(task, kept, 1))
     assert (result.facts["method"], result.facts["verdict"]) == ("actions", "poor")
     assert "does not show that it completes the task" in result.facts["summary"]
+    fitted = check(policy, demos, lambda kept: briefly(task, kept, 100))
+    assert fitted.facts["verdict"] == "unproven"  # though such a policy cannot push
     save_check(tmp_path / "check.png", task, result)
 
 

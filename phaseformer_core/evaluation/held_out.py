@@ -21,10 +21,13 @@ FEWEST = 5  # episodes from which any can be spared
 SHARE, MOST = 0.2, 8  # of the episodes that are held out
 # As shares of a path's extent: a gap this small always passes, and this large never does.
 CLOSE, FAR = 0.05, 0.25
-GOOD_ERROR = 0.6  # of the error of standing still
+MOST_ERROR = 0.8  # of the error of standing still
 ADVICE = {
-    "far_start": "begin every episode near the same place, or record more from the outlying starts",
-    "": "record more episodes, and drive each route in the same way every time",
+    "good": "Try it on the robot, slowly at first.",
+    "retraces": f"Record {FEWEST} or more to learn how it does from new starts.",
+    "unproven": "Only the robot can tell; go slowly at first.",
+    "doubtful": "Record more episodes, and drive each route in the same way every time.",
+    "poor": "See what `phaseformer inspect` says, and record more episodes.",
 }
 
 
@@ -74,19 +77,24 @@ def check(
         opening = f"A second policy was trained without {len(held)} of the {len(demos)} episodes: "
     measure = _compare_actions if task.has_objects else _roll_out
     result = measure(policy, tested, kept)
-    facts, good = result.facts, all(result.passed)
-    verdict = "doubtful" if np.mean(result.passed) > 0.5 else "poor"
-    closing = f"To improve it, {ADVICE['far_start' * ('far_start' in facts.get('stops', ()))]}."
-    if good and len(held):
-        verdict, closing = "good", "Try it on the robot, slowly at first."
-    elif good:
-        verdict, closing = (
-            "retraces",
-            f"Record {FEWEST} or more to learn how it does on new starts.",
-        )
+    facts, verdict = result.facts, _verdict(task, result.passed, bool(len(held)))
+    closing = ADVICE[verdict]
+    if "far_start" in facts.get("stops", ()):
+        closing = "Begin every episode near the same place, or record more from outlying starts."
     facts["summary"] = f"Verdict: {verdict}. {opening}{facts['summary']} {closing}"
     facts.update(verdict=verdict, held_out=(held + 1).tolist(), passed=result.passed)
     return result
+
+
+def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
+    if np.mean(passed) <= 0.5:
+        return "poor"
+    # Carrying on as before predicts the next action well, so a small error can prove nothing.
+    if task.has_objects:
+        return "unproven"
+    if not all(passed):
+        return "doubtful"
+    return "good" if held_out else "retraces"
 
 
 def _roll_out(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> Check:
@@ -146,10 +154,10 @@ def _compare_actions(policy: Policy, tested: Demonstrations, _: Demonstrations) 
         shown.append(actions)
         made.append(predicted)
         errors.append(np.abs(predicted - actions).sum() / max(np.abs(actions - still).sum(), 1e-12))
-    passed = [bool(error <= GOOD_ERROR) for error in errors]
+    passed = [bool(error <= MOST_ERROR) for error in errors]
     summary = (
         f"its actions on the recorded observations miss by {np.mean(errors):.0%} of the commanded "
-        f"motion, and by under {GOOD_ERROR:.0%} in {sum(passed)} of {len(passed)} episodes. "
+        f"motion, and by under {MOST_ERROR:.0%} in {sum(passed)} of {len(passed)} episodes. "
         "Nothing models the objects, so this does not show that it completes the task."
     )
     facts = {"method": "actions", "errors": list(map(float, errors)), "summary": summary}
