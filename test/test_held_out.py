@@ -139,7 +139,7 @@ def test_with_objects_the_actions_are_compared(public_data, tmp_path):
     assert (result.facts["method"], result.facts["verdict"]) == ("actions", "poor")
     assert "does not show that it completes the task" in result.facts["summary"]
     fitted = check(policy, demos, lambda kept: briefly(task, kept, 100))
-    assert fitted.facts["verdict"] == "unproven"  # though such a policy cannot push
+    assert fitted.facts["verdict"] == "unproven"  # never "good": it has barely been trained
     save_check(tmp_path / "check.png", task, result)
 
 

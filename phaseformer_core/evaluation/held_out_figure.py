@@ -51,7 +51,7 @@ def save_check(path: Path, task: Task, check: Check) -> None:
 
 
 def _draw_columns(figure: Figure, task: Task, lines: list[Any], label: str) -> None:
-    names = action_names(task)
+    names = action_names(task) if task.has_objects else task.entities[task.robot].joints
     columns = math.ceil(math.sqrt(len(names) / 2))
     for index, name in enumerate(names):
         axes = figure.add_subplot(math.ceil(len(names) / columns), columns, index + 1)
