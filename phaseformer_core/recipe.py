@@ -88,7 +88,6 @@ class Score(Settings, frozen=True):
 class Augmentation(Settings, frozen=True):
     tube: Fraction = 0.0  # σ of the corrective tube, in lengths (see `Scales`)
     gain: Positive = 1.0  # of its corrections, as a multiple of the data's own
-    noise: Fraction = 0.0  # σ of noise on every observed position, in lengths
     mirror: bool = False  # use the task's `mirror`
     end_goals: bool = False  # an episode's goal is where its object ended
     hindsight: Fraction = 0.0  # share of samples whose goal is a later state

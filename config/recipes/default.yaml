@@ -15,7 +15,6 @@ with_objects:
   score: {weight: 0.5}
   augmentation:
     tube: 0.015
-    noise: 0.006
     mirror: true
     end_goals: true
     hindsight: 0.75

@@ -25,11 +25,9 @@ rows:
   squared error for L1: {changes: {training: {loss: mse}}}
   no route input: {changes: {inputs: {route: false}}}
   linear clock: {changes: {phase: {clock: linear}}, cases: [A, C, C disturbed]}
-  pauses kept: {changes: {augmentation: {drop_pauses: false}}}
   no end goals: {changes: {augmentation: {end_goals: false}}}
   no hindsight goals: {changes: {augmentation: {hindsight: 0}}}
   no mirror: {changes: {augmentation: {mirror: false}}}
-  no input noise: {changes: {augmentation: {noise: 0}}}
   no history: {changes: {inputs: {history: 0}}}
   no close-up of the goal: {changes: {inputs: {fine: []}}}
   no skipping on a stall: {changes: {actions: {patience: null}}}

@@ -43,7 +43,8 @@ def controller_lap(controller: Controller) -> Lap:
 
     def lap() -> list[int]:
         controller.reset()
-        times, deadline = [], clock() + TURN * 1e9
+        times: list[int] = []
+        deadline = clock() + TURN * 1e9
         for observation in observations:
             began = clock()
             done = step(observation).done

@@ -46,7 +46,8 @@ def lower(
         tracer = _Tracer(fx.symbolic_trace(network.eval()))
         output = _value(tracer.run(*(_whole(node) for node in inputs)))
     numbers = {node: number for number, node in enumerate(inputs)}
-    operations, tensors = [], {}
+    operations: list[Operation] = []
+    tensors: dict[str, np.ndarray] = {}
 
     def view(value: _Value) -> View:
         node = value.node

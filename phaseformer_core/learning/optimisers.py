@@ -57,7 +57,8 @@ def _orthogonalise(x: Tensor, dtype: torch.dtype) -> Tensor:
 def make_optimisers(
     model: nn.Module, settings: Training, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     narrowest = getattr(model, "narrowest_hidden", 48)
     for weights in model.parameters():
         is_hidden = weights.ndim > 1 and len(_wide(weights)) >= narrowest

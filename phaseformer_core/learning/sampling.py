@@ -67,7 +67,6 @@ class Sampler:
         augmentation = recipe.augmentation
         spread = np.full(task.state_size, scales.length)
         spread[task.angle_columns] /= scales.radius
-        self._noise = augmentation.noise * spread
         self._tube = augmentation.tube * spread[task.columns(task.robot)]
         self._steering = augmentation.gain * scales.frequency, scales.speed, 1 / task.rate
         self.scaling = self._measure_scaling()
@@ -89,8 +88,6 @@ class Sampler:
         rows = random.integers(len(table.states), size=size)
         ages = np.minimum(np.arange(recipe.inputs.history + 1), table.steps_before[rows, None])
         windows = table.states[rows[:, None] - ages]
-        if augmentation.noise:
-            windows += self._noise * random.standard_normal(windows.shape, np.float32)
         goals = table.goals[rows]
         if augmentation.hindsight:
             later = random.integers(*augmentation.horizon, size=size, endpoint=True)

@@ -81,7 +81,7 @@ def package(
     goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
     timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
     settings = recipe.inputs, recipe.actions, int(routes.max()) + 1, timing, envelope
-    description = Description(task, msgspec.to_builtins(recipe), *settings, **programs)
+    description = Description(task, msgspec.to_builtins(recipe), *settings, *programs.values())
     return Policy(description, tensors | scaling)
 
 

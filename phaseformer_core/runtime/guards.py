@@ -46,7 +46,7 @@ def _least(squares: np.ndarray) -> tuple[int, float]:
     bits, least = squares.view(np.int32), np.int32(0x7F800000)
     for k in range(len(bits)):
         least = min(least, np.int32(bits[k] & np.int32(-MAX_STARTS) | np.int32(k)))
-    index = least & (MAX_STARTS - 1)
+    index = int(least) & (MAX_STARTS - 1)
     return index, math.sqrt(squares[index])
 
 

@@ -98,7 +98,7 @@ class _Arena:
 
     def __init__(self, dtype: type) -> None:
         self._dtype: np.dtype = np.dtype(dtype)
-        self._parts = [np.zeros(0, dtype)]
+        self._parts: list[np.ndarray] = [np.zeros(0, dtype)]
         self._size = 0
 
     def add(self, values: np.ndarray) -> int:

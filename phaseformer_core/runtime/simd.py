@@ -46,8 +46,7 @@ def _integer_terms(builder: Any, weights: Any, at: Any, x: Any, column: Any, wid
     return builder.add(even, odd)
 
 
-@intrinsic(prefer_literal=True)
-def tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any:
+def _tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any:
     """out[:rows] = W x, for a tile W packed by `program`, and a constant number of rows."""
     if not isinstance(rows, types.IntegerLiteral):
         return None
@@ -78,3 +77,6 @@ def tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any:
             builder.store(result, _vector_at(builder, target.data, index(first), _FLOAT, LANES), 4)
 
     return types.void(weights, x, out, rows), generate
+
+
+tile_product: Any = intrinsic(prefer_literal=True)(_tile_product)

@@ -142,7 +142,7 @@ def test_a_mirror_image_replays_as_the_mirror_of_the_replay(pushes):
 
 
 def test_the_robot_computes_the_features_that_training_drew(pushes):
-    plain = {"tube": 0, "noise": 0, "mirror": False, "end_goals": False, "hindsight": 0}
+    plain = {"tube": 0, "mirror": False, "end_goals": False, "hindsight": 0}
     recipe, one = recipe_for(PUSHT, 1, augmentation=plain), pushes.select([0])
     scales, zero = measure_scales(PUSHT, one), np.zeros(1, int)
     batch = Sampler(PUSHT, one, zero, recipe, scales, zero).draw(64, np.random.default_rng(0))
