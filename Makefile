@@ -9,8 +9,6 @@ BIN := $(VENV)/bin
 ifdef ROS_DISTRO
 SYSTEM := --system-site-packages
 EXTRAS := all,test
-# The distribution's compiled packages break under any other NumPy.
-KEEP := numpy==$(shell $(PYTHON) -c "import numpy; print(numpy.__version__)")
 else
 EXTRAS := all,test,ros-wheels
 endif
@@ -44,5 +42,5 @@ $(VENV)/ready: setup.py
 	$(PYTHON) -m venv $(SYSTEM) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
 	$(BIN)/pip install $(TORCH) $(if $(TORCH_INDEX),--retries 1 --extra-index-url $(TORCH_INDEX))
-	$(BIN)/pip install --editable ".[$(EXTRAS)]" $(KEEP)
+	$(BIN)/pip install --editable ".[$(EXTRAS)]"
 	touch $@

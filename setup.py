@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
@@ -28,10 +31,22 @@ EVERYTHING = [
     "pymunk>=6.6",
     "rosbags>=0.11.9",
     "scipy",
+    "scipy<1.18; python_version == '3.12'",  # the last for Jazzy's and Kilted's NumPy
     "torch>=2.4",
     "tqdm",
     "zarr>=2.16,<3",
 ]
+
+
+def numpy_requirement():
+    """With ROS sourced, the NumPy that is there: its compiled packages break under a newer one."""
+    if "ROS_DISTRO" not in os.environ:
+        return "numpy"
+    # -I looks past the environment that pip builds in.
+    ask = [sys.executable, "-I", "-c", "import numpy; print(numpy.__version__)"]
+    version = subprocess.run(ask, capture_output=True, text=True, check=False).stdout.strip()
+    return f"numpy=={version}" if version else "numpy"
+
 
 setup(
     name=NAME,
@@ -45,7 +60,13 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{folder}", glob(f"{folder}/{end}")) for folder, end in FOLDERS.items()),
     ],
-    install_requires=["msgspec>=0.18", "numba>=0.59", "numpy", "ruamel.yaml", "safetensors"],
+    install_requires=[
+        "msgspec>=0.18",
+        "numba>=0.57",
+        numpy_requirement(),
+        "ruamel.yaml",
+        "safetensors",
+    ],
     extras_require={
         "all": EVERYTHING,
         "ray": ["ray"],
