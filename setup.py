@@ -62,7 +62,7 @@ setup(
     ],
     install_requires=[
         "msgspec>=0.18",
-        "numba>=0.57",
+        "numba>=0.57,!=0.58.0",  # 0.58.0 claims to work on NumPy 1.21, and does not
         numpy_requirement(),
         "ruamel.yaml",
         "safetensors",
