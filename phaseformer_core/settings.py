@@ -31,8 +31,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: larger than {MAX_FILE_BYTES:,} bytes, so not a settings file")
+    # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+    text = path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
-        content = YAML(typ="safe", pure=True).load(path.read_bytes())
+        content = YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

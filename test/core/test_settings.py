@@ -29,6 +29,10 @@ def test_encodings_line_ends_and_exponents_change_nothing(tmp_path, encoding, ne
     assert load_task(saved(tmp_path / "my tasks", text, encoding=encoding)) == load_task("pusht")
 
 
+def test_pasted_no_break_spaces_are_spaces(tmp_path):
+    assert load_task(saved(tmp_path, PUSHT.replace(" ", "\xa0"))) == load_task("pusht")
+
+
 def test_names_may_be_in_any_script(tmp_path):
     task = load_task(saved(tmp_path, PUSHT.replace("block", "積み木"), "задача.yaml"))
     assert (task.name, task.columns("積み木")) == ("задача", slice(2, 5))
