@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..task import Task
 
 SUFFIX = ".safetensors"
+SAVED = "Saved {policy}: {steps:,} steps on {episodes:,} episodes in {seconds} s."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,9 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         "steps": recipe.training.steps,
         "seconds": round(time.monotonic() - began, 1),
     }
-    text = "Saved {policy}: {steps:,} steps on {episodes:,} episodes in {seconds} s.".format(
-        **facts
-    )
+    text = SAVED.format(**facts)
     if task.simulator is None:
         facts["check"] = _check(policy, demos, arguments)
         text += "\n{summary}\nDrew {picture}".format(**facts["check"])

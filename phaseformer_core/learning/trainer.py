@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from .sampling import Batch
 Draw = Callable[[int, np.random.Generator], Batch]
 CHECKPOINT_SECONDS = 15.0
 VALIDATIONS = 50
+SMALL = 150_000  # parameters
 
 
 class Trainer:
@@ -40,7 +41,7 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
         progress = trange(self._step, steps, initial=self._step, total=steps, disable=None)
-        for _ in progress:
+        for _ in _on_few_threads(self._model, progress):
             loss = self._learn(draw)
             if not math.isfinite(loss):
                 raise InputError("training diverged; lower the recipe's `training.learning_rate`")
@@ -107,6 +108,17 @@ class Trainer:
         for part, saved in zip(self._parts, parts, strict=True):
             part.load_state_dict(saved)
         self._generator().set_rng_state(generator)
+
+
+def _on_few_threads(model: Any, steps: Iterable[int]) -> Iterator[int]:
+    """A small model gains nothing from more threads, and on a busy computer they hold it up."""
+    usual = torch.get_num_threads()
+    if sum(weights.numel() for weights in model.parameters()) < SMALL:
+        torch.set_num_threads(1)
+    try:
+        yield from steps
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _has_bfloat16(device: torch.device) -> bool:
