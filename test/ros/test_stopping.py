@@ -217,7 +217,9 @@ def test_the_watchdog_stops_a_base_whose_policy_is_cut_off_or_killed(rig, comman
     since = time.monotonic()
     node.process.send_signal(signal.SIGCONT)
     wait_for(lambda: states[-1].data.startswith("stopped"))
-    assert all(event["command"] == STOP for event in base.commands(since))
+    base.assert_stopped(since)
+    # The freeze can fall between a command's check and its sending, so one may still be on its way.
+    assert all(event["command"] == STOP for event in base.commands(since)[1:])
     drive(rig, base)
     since = time.monotonic()
     node.process.kill()
