@@ -25,12 +25,12 @@ demo: $(VENV)/ready
 	$(BIN)/phaseformer demo nav_dual_path --policy out/dual_path.safetensors -o out/demo.png
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/python -m pytest
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m mypy
 
 # Rebuilds the shipped policies. PUSHT=PATH names a copy of the demonstrations to use.
 policies: $(VENV)/ready

@@ -22,7 +22,7 @@ EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
     "diffusers>=0.27",
     "lz4",
-    "matplotlib",
+    "matplotlib>=3.6",
     "onnx",
     "onnxruntime",
     "pillow",
@@ -71,7 +71,7 @@ setup(
         "all": EVERYTHING,
         "ray": ["ray"],
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
-        "test": ["gym-pusht", "hypothesis", "mypy", "pymunk<7", "pytest", "ruff"],
+        "test": ["gym-pusht", "hypothesis>=6.100", "mypy>=1.10", "pymunk<7", "pytest", "ruff"],
     },
     entry_points={
         "console_scripts": [
