@@ -101,6 +101,7 @@ class Augmentation(Settings, frozen=True):
 
 class Training(Settings, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=10**8)] = 20_000
+    span: Positive | None = None  # s; longer episodes get more steps, in proportion
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     loss: Literal["mse", "l1"] = "mse"
     optimiser: Literal["adamw", "muon"] = "adamw"

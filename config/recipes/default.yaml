@@ -4,7 +4,7 @@ network: {backbone: mlp, width: 96, depth: 3}
 phase: {clock: progress, noise: 0.02}
 score: {weight: 0.1, references: 128}
 augmentation: {tube: 0.05, gain: 2, drop_pauses: true}
-training: {steps: 2500, batch: 512, loss: l1, learning_rate: 0.01, warmup: 0.02}
+training: {steps: 2500, span: 40, batch: 512, loss: l1, learning_rate: 0.01, warmup: 0.02}
 
 # For a robot that moves something: plan ahead, in the object's frame, towards its goal.
 with_objects:

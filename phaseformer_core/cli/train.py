@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     began = time.monotonic()
     task, output = load_task(arguments.task), arguments.output.expanduser()
-    changes = {"training": {"steps": arguments.steps}} if arguments.steps else None
+    changes = {"training": {"steps": arguments.steps, "span": None}} if arguments.steps else None
     recipe = load_recipe(arguments.recipe, task, changes)
     _check_output(output)
     demos = _demonstrations(task, arguments)
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     facts: dict[str, Any] = {
         "policy": str(output),
         "episodes": len(demos),
-        "steps": recipe.training.steps,
+        "steps": policy.description.recipe["training"]["steps"],
         "seconds": round(time.monotonic() - began, 1),
     }
     text = SAVED.format(**facts)
@@ -74,7 +74,8 @@ def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) 
     from ..recipe import load_recipe
 
     task, steps = policy.description.task, policy.description.recipe["training"]["steps"]
-    brief = load_recipe(arguments.recipe, task, {"training": {"steps": check_steps(steps)}})
+    changes = {"training": {"steps": check_steps(steps), "span": None}}
+    brief = load_recipe(arguments.recipe, task, changes)
     result = check(policy, demos, lambda d: train(task, d, brief, arguments.seed, arguments.device))
     picture = arguments.output.expanduser().with_suffix(".check.png")
     save_check(picture, task, result)

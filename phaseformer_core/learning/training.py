@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from ..demos.demonstrations import Demonstrations
 from ..demos.routes import find_routes
@@ -23,6 +24,8 @@ from .scales import Scales, measure_envelope, measure_scales
 from .serving import weights_of
 from .trainer import Trainer
 
+MOST_SPANS = 12
+
 
 def train(
     task: Task,
@@ -34,6 +37,7 @@ def train(
 ) -> Policy:
     """With a folder for `checkpoints`, an interrupted run goes on when it is called again."""
     demos = _usable(task, demos, recipe)
+    recipe = _lengthened(recipe, demos)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; train with --device cpu")
     scales = measure_scales(task, demos)
@@ -95,6 +99,17 @@ def _usable(task: Task, demos: Demonstrations, recipe: Recipe) -> Demonstrations
     if not len(moving):
         raise InputError("the robot never moves in these demonstrations; record some where it does")
     return moving if recipe.augmentation.drop_pauses else demos
+
+
+def _lengthened(recipe: Recipe, demos: Demonstrations) -> Recipe:
+    """A longer route has more turns to learn."""
+    training = recipe.training
+    if not training.span:
+        return recipe
+    factor = np.clip(demos.lengths.mean() / demos.rate / training.span, 1, MOST_SPANS)
+    return replace(
+        recipe, training=replace(training, steps=int(factor * training.steps), span=None)
+    )
 
 
 def _begins_on_goal(task: Task, demos: Demonstrations) -> bool:

@@ -116,6 +116,11 @@ def test_a_long_pause_does_not_freeze_the_policy():
     np.testing.assert_allclose(end, demos.states[-1], atol=0.12)
 
 
+def test_a_long_route_gets_more_steps():
+    policy = train(WHEELED, driven([(0.5, 0.1)] * 1200), recipe_for(WHEELED, 2))
+    assert policy.description.recipe["training"]["steps"] == 6
+
+
 def test_a_round_trip_does_not_end_where_it_begins(tmp_path):
     goal = "goal: {entity: base, states: [[0, 0]], tolerance: 0.15}\n"
     (tmp_path / "loop.yaml").write_text(WHEELED_TEXT + goal)
