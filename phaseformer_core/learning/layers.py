@@ -32,17 +32,22 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
+def _dropping(share: float) -> list[nn.Module]:
+    """No layer for no dropout: in eager torch even an idle one costs microseconds."""
+    return [nn.Dropout(share)] if share else []
+
+
 def perceptron(inputs: int, width: int, depth: int, outputs: int, dropout: float = 0) -> nn.Module:
     layers: list[nn.Module] = []
     for size in [inputs] + [width] * (depth - 1):
-        layers += [nn.Linear(size, width), nn.SiLU(), nn.Dropout(dropout)]
+        layers += [nn.Linear(size, width), nn.SiLU(), *_dropping(dropout)]
     return nn.Sequential(*layers, nn.Linear(width, outputs))
 
 
 def feed_forward(width: int, ratio: int, dropout: float) -> nn.Module:
     inner = ratio * width
     return nn.Sequential(
-        nn.Linear(width, inner), nn.GELU(), nn.Dropout(dropout), nn.Linear(inner, width)
+        nn.Linear(width, inner), nn.GELU(), *_dropping(dropout), nn.Linear(inner, width)
     )
 
 
