@@ -1,4 +1,4 @@
-# The navigation, starts, pusht and pareto studies in a little over two core-hours in all.
+# The navigation, starts, pusht and pareto studies in about three core-hours in all.
 # `changes` apply to a recipe, and `episodes` caps each of its evaluations. The default recipe runs
 # as it is. The paper's networks keep their sizes, and train for less time at a higher rate.
 # DDPM and DDIM share one training as long as they get the same changes.
@@ -12,7 +12,7 @@ robot_alone:
     diffusion_ddim: *diffusion
     diffusion_matched: *diffusion
     diffusion_ddim_matched: *diffusion
-    act: &chunks {changes: {training: {steps: 750}}, episodes: 256}
+    act: &chunks {changes: {training: {steps: 1500}}, episodes: 256}
     act_matched: *chunks
     mip: &passes {changes: {training: {steps: 2000}}, episodes: 256}
     mip_matched: *passes
@@ -24,20 +24,20 @@ with_objects:
   recipes:
     paper: &mlp
       changes:
-        training: &short {steps: 5000, learning_rate: 2e-3, warmup: 0.05, average: 0, bfloat16: true}
+        training: &short {steps: 8000, learning_rate: 2e-3, warmup: 0.05, average: 0, bfloat16: true}
       episodes: 200
     paper_mlp_small: *mlp
     paper_tf_med: &transformer
-      changes: {training: {<<: *short, steps: 4000, batch: 128, learning_rate: 1e-3}}
+      changes: {training: {<<: *short, steps: 6500, batch: 128, learning_rate: 1e-3}}
       episodes: 200
     paper_tf_large: *transformer
-    diffusion: &sampled {changes: {training: {steps: 4200}}, episodes: 50}
+    diffusion: &sampled {changes: {training: {steps: 7000}}, episodes: 50}
     diffusion_ddim: *sampled
     diffusion_matched: *sampled
     diffusion_ddim_matched: *sampled
-    act: &act {changes: {training: {steps: 3000}}, episodes: 100}
+    act: &act {changes: {training: {steps: 5000}}, episodes: 100}
     act_matched: *act
-    mip: &mip {changes: {training: {steps: 4000}}, episodes: 200}
+    mip: &mip {changes: {training: {steps: 6500}}, episodes: 200}
     mip_matched: *mip
-    streaming_flow: &flow {changes: {training: {steps: 4000}}, episodes: 100}
+    streaming_flow: &flow {changes: {training: {steps: 6500}}, episodes: 100}
     streaming_flow_matched: *flow
