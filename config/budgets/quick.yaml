@@ -25,19 +25,17 @@ with_objects:
     paper: &mlp
       changes:
         training: &short {steps: 8000, learning_rate: 2e-3, warmup: 0.05, average: 0, bfloat16: true}
-      episodes: 200
     paper_mlp_small: *mlp
     paper_tf_med: &transformer
       changes: {training: {<<: *short, steps: 6500, batch: 128, learning_rate: 1e-3}}
-      episodes: 200
     paper_tf_large: *transformer
-    diffusion: &sampled {changes: {training: {steps: 7000}}, episodes: 50}
+    diffusion: &sampled {changes: {training: {steps: 7000}}, episodes: 200}
     diffusion_ddim: *sampled
     diffusion_matched: *sampled
     diffusion_ddim_matched: *sampled
-    act: &act {changes: {training: {steps: 5000}}, episodes: 100}
+    act: &act {changes: {training: {steps: 5000}}, episodes: 200}
     act_matched: *act
-    mip: &mip {changes: {training: {steps: 6500}}, episodes: 200}
+    mip: &mip {changes: {training: {steps: 6500}}}
     mip_matched: *mip
-    streaming_flow: &flow {changes: {training: {steps: 6500}}, episodes: 100}
+    streaming_flow: &flow {changes: {training: {steps: 6500}}, episodes: 200}
     streaming_flow_matched: *flow

@@ -53,6 +53,14 @@ rows:
       +start noise: {success: 95}
       dual path: {success: 88.7}
   default: {}
+  # Whether a policy gets off the ridge at a fork depends on how it was fitted. These rows are left
+  # out under a budget that keeps the published optimiser.
+  plain, Adam:
+    recipe: paper
+    changes: {phase: {enabled: false}, score: {weight: 0}, training: &adam {optimiser: adamw, learning_rate: 1e-3}}
+  +score, Adam: {recipe: paper, changes: {phase: {enabled: false}, training: *adam}, against: +score}
+  +phase, Adam: {recipe: paper, changes: {score: {weight: 0}, training: *adam}, against: +phase}
+  +both, Adam: {recipe: paper, changes: {training: *adam}, against: +both}
 notes:
   - Policies start as their demonstrations do. In “fixed” and “+path noise” that is one pose, so a
     seed either always succeeds or never does. Every row runs for exactly 50 steps, with no guards.

@@ -35,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="phaseformer", description="Teach a robot by driving it.")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         if words[:1] == [name]:
             module = import_module(f"{__name__}.{name}")
             module.configure(command)

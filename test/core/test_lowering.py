@@ -28,7 +28,7 @@ def both_outputs(network, tokens, outputs, phased, int8=False, seed=0):
     features, phase = torch.randn(1, sum(tokens) + 3), torch.rand(1, 1)
     program, tensors = lower(model, features.shape[1], "network", int8)
     expected = model(features, phase).detach().numpy()[0]
-    return run_program(program, tensors, features[0], phase.item()), expected
+    return run_program(program, tensors, features[0].numpy(), phase.item()), expected
 
 
 @settings(max_examples=40)
