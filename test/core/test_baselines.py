@@ -125,7 +125,7 @@ def test_act_decodes_a_zero_latent_and_ensembles_oldest_first():
 
 def test_mip_refines_its_own_first_pass():
     controller, calls = watched("mip", "field")
-    drive(controller, steps=8)
+    drive(controller, steps=controller.policy.description.actions.execute)
     ((zeros, early, _), guess), ((given, late, _), _) = calls
     assert not zeros.any() and guess.any() and torch.equal(given, guess)
     assert (early.item(), late.item()) == pytest.approx((0, 0.9))
