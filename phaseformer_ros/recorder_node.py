@@ -87,6 +87,7 @@ class RecorderNode(TickingNode):
     def _problem(self) -> str:
         """Look for the robot, and say what would spoil an episode."""
         under_way = self.recording.has_unsaved
+        self._taps.discover()  # lets go of a type that has gone, so that the others can switch
         problems = ["" if under_way else self._observations.discover(), self._taps.discover()]
         if time.monotonic() - self._observed > FRESH:
             problems.append("no observation is arriving; `phaseformer doctor` says why")

@@ -11,6 +11,7 @@ from phaseformer_core.robot.presets import command_topic, state_topic
 from phaseformer_core.task import Task
 
 from .commands import ONLOOKERS
+from .endpoints import held_type, process_nodes
 from .topics import STATE_TYPES, brief, command_types, message_class, stamp_of
 
 #: Matches every publisher, and loses nothing while the process is held up for a second or two.
@@ -39,14 +40,17 @@ class Taps:
     def discover(self) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""
         for topic, usable in self._states.items():
-            publishers = self._node.get_publishers_info_by_topic(topic)
-            self._tap(topic, topic, [p.topic_type for p in publishers if p.topic_type in usable])
+            offered = {p.topic_type for p in self._node.get_publishers_info_by_topic(topic)}
+            self._tap(topic, topic, [kind for kind in usable if kind in offered])
         problems = [self._tap_commands(topic) for topic in self._commands]
         if self._subscriptions.keys().isdisjoint(self._commands):
             problems.append(
                 f"nothing uses {self._node.resolve_topic_name(self._commands[0])} as "
                 f"{brief(command_types(self._task))}; start the driver, or correct the topic"
             )
+        for topic in self._states.keys() - self._subscriptions.keys():
+            name = self._node.resolve_topic_name(topic)
+            problems.append(f"{name} is not being heard; `phaseformer doctor` says why")
         return next(filter(None, problems), "")
 
     def skip_until(self, stamp: int) -> None:
@@ -63,7 +67,12 @@ class Taps:
                 node.get_publishers_info_by_topic(topic),
             )
         )
-        self._tap(topic, self._commands[0], [kind for kind in taken or sent if kind in usable])
+        kinds = [kind for kind in usable if kind in (taken or sent)]
+        # The window publishes the robot's type as soon as that is known, so a guess must not
+        # hold the topic in the window's process.
+        is_guess = len(usable) > 1 and (not taken or len(kinds) > 1)
+        is_shared = topic == self._commands[0] and len(process_nodes(node)) > 1
+        self._tap(topic, self._commands[0], [] if is_guess and is_shared else kinds)
         if taken and sent and set(taken).isdisjoint(sent):
             return (
                 f"the teleop sends {brief(set(sent))} on {node.resolve_topic_name(topic)}, but "
@@ -72,18 +81,21 @@ class Taps:
         return ""
 
     def _tap(self, topic: str, name: str, kinds: list[str]) -> None:
-        current = self._subscriptions.get(topic)
-        if not kinds or (current and current.msg_type in map(message_class, kinds)):
-            return
-        if current:
-            self._node.destroy_subscription(current)
-        self._subscriptions[topic] = self._node.create_subscription(
-            message_class(kinds[0]),
-            topic,
-            lambda content: self._receive(name, kinds[0], content),
-            PATIENT,
-            raw=True,
-        )
+        """Listen as one of `kinds`, once the process holds the topic as no other type."""
+        node, classes = self._node, {message_class(kind): kind for kind in kinds}
+        if current := self._subscriptions.get(topic):
+            if current.msg_type in classes:
+                return
+            node.destroy_subscription(self._subscriptions.pop(topic))
+        chosen = held_type(node, topic) or next(iter(classes), None)
+        if chosen and chosen in classes:
+            self._subscriptions[topic] = node.create_subscription(
+                chosen,
+                topic,
+                lambda content: self._receive(name, classes[chosen], content),
+                PATIENT,
+                raw=True,
+            )
 
     def _receive(self, name: str, kind: str, content: Any) -> None:
         if name in self._not_before:
