@@ -1,5 +1,10 @@
-"""Nodes as separate processes, and a node of the test's own to talk to them."""
+"""Nodes as separate processes, and a node of the test's own, the probe, to talk to them.
 
+Discovery runs separately for each pair of processes and each direction, and what is sent before
+it has finished is lost. `Rig.call` waits for it. Before relying on a topic, use `Rig.connect`.
+"""
+
+import contextlib
 import itertools
 import json
 import os
@@ -8,11 +13,13 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 PATIENCE = 90  # s; a cold start compiles kernels, perhaps on a busy machine
 STOP = [0.0, 0.0]
 _names = itertools.count()
+_GREETING = 0.25  # s between greetings to a node that has not answered yet
 
 
 def wait_for(condition, what="", seconds=PATIENCE):
@@ -33,8 +40,21 @@ def node_command(executable, namespace="/", remappings=None, **parameters):
     return words
 
 
+def _node_name(executable, namespace, remappings):
+    name = "sim" if executable.endswith("_sim_node") else executable.removesuffix("_node")
+    return f"{namespace.rstrip('/')}/{(remappings or {}).get('__node', name)}"
+
+
+class Heard(list):
+    """The messages that the probe has heard on `topic_name`."""
+
+    topic_name = ""
+
+
 class Child:
     """A process in a group of its own, with its output kept in `lines`."""
+
+    node_name = None  # in full, if it is known
 
     def __init__(self, words, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -53,6 +73,14 @@ class Child:
     def output(self):
         return "".join(self.lines)
 
+    @property
+    def awake(self):
+        """Whether it has neither ended nor been suspended."""
+        if self.process.poll() is not None:
+            return False
+        changes = os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT
+        return os.waitid(os.P_PID, self.process.pid, changes) is None
+
     def wait_to_say(self, text):
         wait_for(lambda: text in self.output or not self._reader.is_alive(), lambda: self.output)
         assert text in self.output, self.output
@@ -66,7 +94,9 @@ class Child:
         """Returns whether SIGINT was enough."""
         # A clean exit takes the node out of the graph at once, and frees its shared memory.
         if self._reader.is_alive():
-            os.killpg(self.process.pid, signal.SIGINT)
+            with contextlib.suppress(ProcessLookupError):  # it has ended just now
+                os.killpg(self.process.pid, signal.SIGINT)
+                os.killpg(self.process.pid, signal.SIGCONT)
             self._reader.join(20)
         if hung := self._reader.is_alive():
             os.killpg(self.process.pid, signal.SIGKILL)
@@ -80,6 +110,7 @@ class Base(Child):
     def __init__(self, **given):
         script = Path(__file__).with_name("base_double.py")
         super().__init__([sys.executable, str(script), json.dumps(given)])
+        self._period, self._changed = 1 / given.get("rate", 30), True
         self.order()
 
     def events(self, key):
@@ -89,8 +120,17 @@ class Base(Child):
     def order(self, **changes):
         """Change the base, and return its `time`, `pose` and `twist` at that moment."""
         count = len(self.events("done"))
+        self._changed |= bool(changes)
         print(json.dumps(changes), file=self.process.stdin, flush=True)
         return wait_for(lambda: self.events("done")[count:], lambda: self.output[-2000:])[0]
+
+    def wait_until_published(self):
+        """Returns once a pose has been sent since the last change."""
+        if self._changed and self.awake:
+            due = self.order()["time"] + self._period
+            wait_for(lambda: self.order()["time"] > due)
+            self.order()  # one thread runs both timers, so the one that was due has now run
+        self._changed = False
 
     def commands(self, since=0.0):
         return [event for event in self.events("command") if event["time"] >= since]
@@ -114,7 +154,7 @@ class Rig:
 
     def __init__(self, probe):
         self.probe, self.namespace = probe, f"/test_{os.getpid()}_{next(_names)}"
-        self._children, self._clients = [], {}
+        self._children, self._clients, self._greeted = [], {}, {}
 
     def adopt(self, child):
         self._children.append(child)
@@ -124,19 +164,24 @@ class Rig:
         return self.adopt(Base(**{"namespace": self.namespace} | given))
 
     def node(self, executable, remappings=None, **parameters):
-        return self.adopt(Child(node_command(executable, self.namespace, remappings, **parameters)))
+        return self._start(executable, parameters, self.namespace, remappings)
 
     def graph(self, specs):
         """The nodes of a launch, by executable."""
-        words = {s.executable: node_command(s[0], s[2], s[3], **s.parameters) for s in specs}
-        return {name: self.adopt(Child(command)) for name, command in words.items()}
+        return {spec.executable: self._start(*spec) for spec in specs}
+
+    def _start(self, executable, parameters, namespace, remappings):
+        child = Child(node_command(executable, namespace, remappings, **parameters))
+        child.node_name = _node_name(executable, namespace, remappings)
+        return self.adopt(child)
 
     def name(self, relative):
         return relative if relative.startswith("/") else f"{self.namespace}/{relative}"
 
     def listen(self, kind, topic, qos=100):
         """A list that grows by each message."""
-        messages = []
+        messages = Heard()
+        messages.topic_name = self.name(topic)
         self.probe.create_subscription(kind, self.name(topic), lambda m: messages.append(m), qos)
         return messages
 
@@ -150,17 +195,84 @@ class Rig:
 
         return self.listen(String, "policy/state", STATES)
 
+    def connect(self, *ends, count=1):
+        """Wait until each listener or publisher has `count` peers, and they know of it in turn."""
+        for end in ends:
+            peers = partial(self._peers, end, count)
+            self._settle(*self._wait(peers, f"too few others are on {end.topic_name}"))
+
+    def _peers(self, end, count):
+        """The nodes at the other end, once there are `count` and their names have arrived too."""
+        probe = self.probe
+        if isinstance(end, Heard):
+            peers = probe.get_publishers_info_by_topic(end.topic_name)
+        else:
+            peers = probe.get_subscriptions_info_by_topic(end.topic_name)
+        names = [f"{peer.node_namespace.rstrip('/')}/{peer.node_name}" for peer in peers]
+        names = [name for name in names if name != probe.get_fully_qualified_name()]
+        return len(names) >= count and "_UNKNOWN_" not in "".join(names) and names
+
     def call(self, service):
+        """The answer, to a request sent after the nodes have met the probe and heard the base."""
         from std_srvs.srv import Trigger
 
-        if service not in self._clients:
-            self._clients[service] = self.probe.create_client(Trigger, self.name(service))
-        client = self._clients[service]
-        wait_for(lambda: client.service_is_ready() or self._failures(), f"no {service}")
-        assert client.service_is_ready(), self._failures()
+        client, owner = self._client(service), self.name(service).rpartition("/")[0]
+        self._wait(client.service_is_ready, f"no {service}")
+        # All at once, so that a stop that is being timed does not wait for discovery.
+        for name, kinds in self.probe.get_service_names_and_types():
+            if name.rpartition("/")[0] == owner and "std_srvs/srv/Trigger" in kinds:
+                self._client(name)
+        self._settle(owner)
         answer = client.call_async(Trigger.Request())
         wait_for(answer.done, f"no answer from {service}")
         return answer.result()
+
+    def _client(self, service):
+        from std_srvs.srv import Trigger
+
+        if (name := self.name(service)) not in self._clients:
+            self._clients[name] = self.probe.create_client(Trigger, name)
+        return self._clients[name]
+
+    def _settle(self, *names):
+        """Greet these nodes and those that the rig started, and let the bases publish."""
+        started = {child.node_name: child for child in self._children if child.node_name}
+        for name in {*names, *started}:
+            self._greet(name, started.get(name))
+        for child in self._children:
+            if isinstance(child, Base):
+                child.wait_until_published()
+
+    def _greet(self, name, child):
+        """Wait until a node is running, and knows every topic and client that the probe has.
+
+        A process announces its endpoints in order, so a node that can answer a new client knows
+        all the older ones. Until then its answers are lost, so this asks what changes nothing.
+        """
+        from rcl_interfaces.srv import ListParameters
+
+        probe, answers = self.probe, []
+        known = [*probe.publishers, *probe.subscriptions, *self._clients, *self._children]
+        if self._greeted.get(name) == known:
+            return
+        client, asked = probe.create_client(ListParameters, f"{name}/list_parameters"), 0.0
+
+        def answered():
+            nonlocal asked
+            if client.service_is_ready() and time.monotonic() > asked + _GREETING:
+                answers.append(client.call_async(ListParameters.Request()))
+                asked = time.monotonic()
+            return any(answer.done() for answer in answers) or (child and not child.awake)
+
+        wait_for(answered, f"{name} does not answer; is its node being spun?")
+        self._greeted[name] = known
+
+    def _wait(self, condition, what):
+        """As `wait_for`, but it gives up once a process has failed."""
+        wait_for(lambda: condition() or self._failures(), what)
+        result = condition()
+        assert result, self._failures()
+        return result
 
     def _failures(self):
         return [child.output for child in self._children if (child.process.poll() or 0) > 0]

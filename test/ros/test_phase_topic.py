@@ -23,12 +23,12 @@ def test_the_two_nodes_agree_with_one_controller_under_zero_stamps(rig):
     estimator = rig.node("phase_estimator_node", policy="nav_dual_path")
     questions = rig.listen(ObservationMessage, "observation", STATES)
     answers = rig.listen(PhaseMessage, "phase", STATES)
+    rig.connect(questions, answers)
     for _ in range(2):
         base.order(pose=START)
-        time.sleep(0.15)
         del questions[:], answers[:]
         rig.call_until("policy/start")
-        wait_for(lambda: len(answers) >= 15)
+        wait_for(lambda: min(len(questions), len(answers)) >= 15, lambda: states)
         since = time.monotonic()
         rig.call("policy/stop")
         base.assert_stopped(since)
@@ -47,7 +47,7 @@ def test_the_two_nodes_agree_with_one_controller_under_zero_stamps(rig):
     since = time.monotonic()
     estimator.process.send_signal(signal.SIGKILL)
     base.assert_stopped(since)
-    assert states[-1].data == "stopped: stale_phase"
+    wait_for(lambda: states[-1].data == "stopped: stale_phase", lambda: states, 10)
 
 
 def test_a_phase_for_another_observation_or_not_a_number_moves_nothing(rig):
@@ -55,7 +55,7 @@ def test_a_phase_for_another_observation_or_not_a_number_moves_nothing(rig):
     rig.node("policy_node", **SETTINGS)
     phases = rig.publisher(PhaseMessage, "phase", LATCHED)
     questions = rig.listen(ObservationMessage, "observation", STATES)
-    wait_for(phases.get_subscription_count)
+    rig.connect(phases, questions)
     for reason, seconds, episode, phase in (
         ("stale_phase", 1, "", 0.0),
         ("stale_phase", 0, "another", 0.0),

@@ -21,6 +21,7 @@ from phaseformer_core.evaluation.episodes import evaluate
 from phaseformer_core.messages import read_state
 from phaseformer_core.sims.simulator import disturbed, make_simulator
 from phaseformer_ros.graph import SIM_NAMESPACE, Options, policy_graph
+from phaseformer_ros.topics import stamp_of
 
 
 def launch(rig, task, seed, changes=None, **options):
@@ -59,7 +60,7 @@ def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes)
     kind = PoseStamped if task.has_objects else Odometry
     heard = {name: rig.listen(kind, entity.topic, 2000) for name, entity in task.entities.items()}
     (sim,) = rig.graph([sim]).values()
-    wait_for(lambda: rig.probe.count_publishers(rig.name(task.entities[task.robot].topic)))
+    rig.connect(*heard.values())
     rig.graph(others)
     assert sim.finish() == 0, sim.output
     assert outcomes(sim.output) == [episode.outcome for episode in episodes]
@@ -76,7 +77,8 @@ def test_running_free_the_base_obeys_teleop_brakes_and_resets(rig):
     rig.node("nav_sim_node", task="nav_dual_path", acceleration=2.0)
     poses, drawings = rig.listen(Odometry, "odom"), rig.listen(MarkerArray, "markers")
     keys = rig.publisher(Twist, "cmd_vel")
-    wait_for(lambda: poses and drawings and keys.get_subscription_count())
+    rig.connect(keys)
+    wait_for(lambda: poses and drawings)
     assert {marker.ns for marker in drawings[0].markers} == {"goal", "obstacle", "robot"}
     start, command = poses[-1].pose.pose.position, Twist()
     for command.linear.x in math.nan, 0.8:
@@ -85,7 +87,8 @@ def test_running_free_the_base_obeys_teleop_brakes_and_resets(rig):
     wait_for(lambda: poses[-1].twist.twist.linear.x == 0)
     assert poses[-1].pose.pose.position.y - start.y == pytest.approx(0.4, abs=0.15)
     assert rig.call("sim/reset").success
-    time.sleep(0.2)
+    now = rig.probe.get_clock().now().nanoseconds
+    wait_for(lambda: stamp_of(poses[-1]) > now)
     again = poses[-1].pose.pose.position
     assert 0 < math.dist((again.x, again.y), (start.x, start.y)) < 0.6
 
@@ -103,10 +106,12 @@ def test_a_stopped_pusher_holds(rig):
         rig.listen(PoseStamped, "pusher_pose"),
         rig.listen(PointStamped, "pusher_target"),
     )
+    rig.connect(poses, targets)
     rig.call_until("policy/start")
     wait_for(lambda: len(targets) > 25)
     rig.call("policy/stop")
-    time.sleep(1.0)
+    stopped = len(poses)
+    wait_for(lambda: len(poses) > stopped + 50)  # a second of the simulator's
     count, hold, place = len(targets), targets[-1], poses[-1].pose.position
     assert targets[-2] == hold and hold.header.frame_id == "odom"
     assert 0.01 < min(hold.point.x, hold.point.y) < max(hold.point.x, hold.point.y) < 0.512
