@@ -58,7 +58,7 @@ class RecorderNode(TickingNode):
         self._status = Status("idle", 0, "", False, "starting up")
         self._states = self.create_publisher(String, "~/state", STATES)
         self._markers = self.create_publisher(MarkerArray, "~/demonstrations", LATCHED)
-        self._paths: dict[Path, np.ndarray] = {}
+        self._paths: dict[Path, np.ndarray | None] = {}
         self._search_due = Every(0.2)
         self._touches(task.origin)  # compiles now, not during an episode
         self._show_episodes()
@@ -151,7 +151,7 @@ class RecorderNode(TickingNode):
         self._require_idle()
         path = self.recording.delete_last()
         self._show_episodes()
-        return f"deleted {path.name}; it is in .deleted until the next one goes"
+        return f"deleted; it is kept as {path.relative_to(self.recording.folder)}"
 
     def _set_origin(self) -> str:
         self._require_idle()
@@ -193,11 +193,17 @@ class RecorderNode(TickingNode):
                 bag: known[bag] if bag in known else self._path(bag)
                 for bag in episodes[-MOST_SHOWN:]
             }
-            self._markers.publish(path_markers(self._paths.values(), task.unit))
+            paths = [path for path in self._paths.values() if path is not None]
+            self._markers.publish(path_markers(paths, task.unit))
 
-    def _path(self, bag: Path) -> np.ndarray:
+    def _path(self, bag: Path) -> np.ndarray | None:
+        """The robot's positions in a saved episode, or None if it cannot be read."""
         task = self._task
-        states = load_demonstrations(bag, task).over_phase(task)[0]
+        try:
+            states = load_demonstrations(bag, task).over_phase(task)[0]
+        except (InputError, OSError) as error:
+            self.get_logger().warning(f"{bag.name} is not shown: {error}")
+            return None
         return states[:, task.columns(task.robot)][:, :2]
 
 

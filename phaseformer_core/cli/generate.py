@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
+    from ..backups import describe_backup, write_with_backup
     from ..demos.arrays import save_npz
     from ..sims.planner import plan
     from ..task import load_task
@@ -29,12 +30,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{output}: --output must end in .npz")
     with tqdm(total=arguments.episodes, desc="planning", disable=None, leave=False) as bar:
         demos = plan(task, arguments.episodes, arguments.seed, bar.update)
-    save_npz(demos, output, task)
+    backup = write_with_backup(output, lambda file: save_npz(demos, file, task))
     facts = {
         "task": task.name,
         "episodes": len(demos),
         "steps": len(demos.states),
         "seed": arguments.seed,
         "output": str(output),
+        "replaced": backup and str(backup),
     }
-    report(arguments, facts, f"Planned {len(demos):,} demonstrations of {task.name} into {output}")
+    text = f"Planned {len(demos):,} demonstrations of {task.name} into {output}"
+    report(arguments, facts, text + describe_backup(backup))

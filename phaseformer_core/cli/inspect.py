@@ -13,8 +13,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("demos", nargs="+", type=Path, help="recordings, bags, npz files, zarrs or folders of them")
     add("--task", help="a shipped task's name, or a task file (default: told from the data)")
     add_topics(parser)
+    add_include_task(parser)
     add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
     add_json(parser)
+
+
+def add_include_task(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--include-task",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also use the data that was made for this other task (may be repeated)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -28,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
     task = load_task(arguments.task) if arguments.task else infer_task(arguments.demos)
-    demos = load_demonstrations(arguments.demos, task, arguments.topics)
+    demos = load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes) | {"picture": str(picture)}
     # The report comes first, so that a folder that cannot be written does not lose it.

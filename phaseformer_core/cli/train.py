@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from .inspect import add_include_task
 from .options import add_json, add_seed, add_topics, integer, report
 
 if TYPE_CHECKING:
@@ -32,10 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="POLICY")
     add_seed(parser, "of the weights and the batches")
     add_topics(parser)
+    add_include_task(parser)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..backups import describe_backup, write_with_backup
     from ..files import cache_folder
     from ..recipe import load_recipe
     from ..task import load_task
@@ -53,14 +56,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     checkpoints = cache_folder() / "checkpoints"
     policy = train(task, demos, recipe, arguments.seed, arguments.device, checkpoints)
-    policy.save(output)
+    backup = write_with_backup(output, policy.save)
     facts: dict[str, Any] = {
         "policy": str(output),
+        "replaced": backup and str(backup),
         "episodes": len(demos),
         "steps": policy.description.recipe["training"]["steps"],
         "seconds": round(time.monotonic() - began, 1),
     }
-    text = SAVED.format(**facts)
+    text = SAVED.format(**facts) + describe_backup(backup)
     if task.simulator is None:
         facts["check"] = _check(policy, demos, arguments)
         text += "\n{summary}\nDrew {picture}".format(**facts["check"])
@@ -97,7 +101,7 @@ def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrati
     from ..task import Navigation
 
     if arguments.demos:
-        return load_demonstrations(arguments.demos, task, arguments.topics)
+        return load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     if task.download:
         from ..demos.download import fetch
 

@@ -26,16 +26,21 @@ def save_npz(demos: Demonstrations, path: str | Path, task: Task | None = None) 
         np.savez(file, **arrays)
 
 
-def read_npz(path: Path) -> tuple[Demonstrations, str]:
-    """The demonstrations (at rate NaN if the file states none) and the task named, or ""."""
+def npz_task(path: Path) -> str:
+    """The task that the file names, or ""."""
+    with reading(path, "npz file"), zipfile.ZipFile(path) as archive:
+        return _read(archive, "task", "U").item() if "task.npy" in archive.namelist() else ""
+
+
+def read_npz(path: Path) -> Demonstrations:
+    """The demonstrations, at rate NaN if the file states none."""
     with reading(path, "npz file"), zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
         if "format" in keys and _read(archive, "format", "iu").item() > FORMAT:
             raise InputError(f"{path}: written by a newer version; upgrade phaseformer_ros")
         arrays = [_read(archive, _key(path, keys, names), "fiu") for names in _SPELLINGS]
         rate = _read(archive, "rate", "fiu").item() if "rate" in keys else math.nan
-        name = _read(archive, "task", "U").item() if "task" in keys else ""
-        return from_arrays(arrays, rate, path), name
+        return from_arrays(arrays, rate, path)
 
 
 def from_arrays(arrays: list[np.ndarray], rate: float, source: object) -> Demonstrations:

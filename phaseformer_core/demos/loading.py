@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,26 +11,33 @@ import numpy as np
 from ..errors import InputError
 from ..files import shipped
 from ..task import Task, load_task
-from .arrays import read_npz
+from .arrays import npz_task, read_npz
 from .demonstrations import Demonstrations
 from .limits import MAX_VALUES, check_size
 from .notes import Notes
 from .replay_buffer import find_zarrs, read_zarr
+from .selection import select_sources
 from .sources import Paths, Source, find_sources, is_bag
 
 
 def load_demonstrations(
-    paths: Paths, task: str | Path | Task | None = None, topics: Mapping[str, str] | None = None
+    paths: Paths,
+    task: str | Path | Task | None = None,
+    topics: Mapping[str, str] | None = None,
+    include_tasks: Collection[str] = (),
 ) -> Demonstrations:
     """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
 
     `task` may be left out where the data shows which shipped task it is. `topics` maps an entity's
-    name, or "action", to its topic in a bag. The result's `notes` say what was dropped and why.
+    name, or "action", to its topic in a bag. Data that names another task is not mixed in, unless
+    that is one of `include_tasks`. The result's `notes` say what was dropped and why.
     """
     sources = find_sources(paths)
     task = _infer(sources) if task is None else load_task(task)
     episodes: list[tuple[np.ndarray, np.ndarray]] = []
     notes, size = Notes(), 0
+    named = {source: _named_task(source) for source in sources}
+    sources = select_sources(named, task.name, include_tasks, notes)
     read: dict[bytes, Path] = {}
     for source in sources:
         if not (found := _read(source, task, topics or {}, notes)):
@@ -68,14 +75,24 @@ def _infer(sources: list[Source]) -> Task:
     return load_task(name)
 
 
-def _task_name(source: Source) -> str:
+def _named_task(source: Source) -> str:
+    """The task that a recording or an npz names, or ""."""
     if is_bag(source[0]):
-        from .bags.reading import name_task
+        from .bags.reading import recorded_task
 
-        return name_task(source)
-    demos, name = _read_arrays(source[0])
-    if name:
+        return recorded_task(source[0])
+    return "" if find_zarrs(source[0]) else npz_task(source[0])
+
+
+def _task_name(source: Source) -> str:
+    if name := _named_task(source):
         return name
+    if is_bag(source[0]):
+        from .bags.reading import require_wheeled
+
+        require_wheeled(source)
+        return "wheeled"
+    demos = _read_arrays(source[0])
     widths = demos.states.shape[1:] + demos.actions.shape[1:]
     tasks = map(load_task, shipped("task"))
     fitting = [task.name for task in tasks if (task.state_size, task.action_size) == widths]
@@ -92,11 +109,11 @@ def _read(
         from .bags.reading import read_bag  # Only bags need rosbags and SciPy.
 
         return read_bag(source, task, topics, notes)
-    demos, _ = _read_arrays(source[0])
+    demos = _read_arrays(source[0])
     demos = replace(demos, rate=task.rate) if math.isnan(demos.rate) else demos
     demos.check(task, source[0])
     return list(demos)
 
 
-def _read_arrays(path: Path) -> tuple[Demonstrations, str]:
-    return (read_zarr(path), "") if find_zarrs(path) else read_npz(path)
+def _read_arrays(path: Path) -> Demonstrations:
+    return read_zarr(path) if find_zarrs(path) else read_npz(path)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from rosbags.rosbag2 import Writer
 
+from ..backups import unused_path
 from ..errors import InputError
 from ..settings import convert
 from ..task import Pose, Task
@@ -107,13 +108,14 @@ class Recording:
         self._messages, self._bytes, self._is_open = [], 0, False
 
     def delete_last(self) -> Path:
-        """Take the newest episode out. It is kept in the hidden .deleted/ until the next goes."""
+        """Move the newest episode into the hidden .deleted/, and return its path there."""
         if not (episodes := self.episodes):
             raise InputError(f"{self.folder}: has no episode to delete")
-        shutil.rmtree(deleted := self.folder / ".deleted", ignore_errors=True)
-        episodes[-1].rename(deleted)
-        _sync(self.folder)
-        return episodes[-1]
+        (deleted := self.folder / ".deleted").mkdir(exist_ok=True)
+        _nest_loose_bag(deleted)
+        kept = episodes[-1].rename(unused_path(deleted, episodes[-1].name))
+        _sync(deleted, self.folder)
+        return kept
 
     def _check(self) -> None:
         collector, notes = Collector(self._task, {}, "not saved"), Notes()
@@ -143,6 +145,16 @@ class Recording:
                     writer.write(connections[topic, kind], arrival, content)
         except sqlite3.Error as error:
             raise OSError(f"not saved: {error} in {path.parent}; free some space") from error
+
+
+def _nest_loose_bag(deleted: Path) -> None:
+    """The first release's .deleted/ was itself the bag. Give that a folder, like the others."""
+    if bag := next(deleted.glob("*.db3"), None):
+        files = [path for path in deleted.iterdir() if path.is_file()]
+        (folder := unused_path(deleted, bag.stem)).mkdir()
+        for file in files:
+            file.rename(folder / file.name)
+        _sync(folder)
 
 
 def _sync(*paths: Path) -> None:

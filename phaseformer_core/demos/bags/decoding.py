@@ -24,10 +24,11 @@ POSES = (
     *_TURTLES,
 )
 TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+JOINTS = ("sensor_msgs/msg/JointState",)
 _STATES = {
     "pose": POSES,
     "point": ("geometry_msgs/msg/PointStamped", "geometry_msgs/msg/Point", *POSES),
-    "vector": ("sensor_msgs/msg/JointState",),
+    "vector": JOINTS,
 }
 
 

@@ -1,17 +1,21 @@
 """A bag, as one file or split over several, to demonstrations."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from ...errors import InputError
 from ...task import Task
 from ..limits import reading
 from ..notes import Notes
-from .decoding import LABEL_TOPIC, POSES, TWISTS, decode_label
+from .decoding import JOINTS, LABEL_TOPIC, LABEL_TYPE, POSES, TWISTS, decode_label
 from .episodes import Episode, cut_episodes
 from .storage import missing_files, read_messages
 from .topics import describe
 from .tracks import Collector
+
+OPENING = 100  # messages among which the label is sought; converting a bag may reorder the first
 
 
 def read_bag(
@@ -31,23 +35,33 @@ def read_bag(
     return episodes
 
 
-def name_task(files: Sequence[Path]) -> str:
-    """The task that a recording names, or "wheeled" for a bag with poses and twists."""
+def recorded_task(file: Path) -> str:
+    """The task that a recording names, or "" for a plain bag."""
+    with reading(file, "bag"), closing(read_messages(file, _is_small, Notes())) as messages:
+        for topic, type_name, _, content in islice(messages, OPENING):
+            if (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE):
+                return decode_label(content, file, ros1=_is_ros1(file)).task
+    return ""
+
+
+def _is_small(_: str, type_name: str) -> bool:
+    return type_name in (LABEL_TYPE, *POSES, *TWISTS, *JOINTS)
+
+
+def require_wheeled(files: Sequence[Path]) -> None:
+    """Refuse a bag unless it has both poses and twists."""
     present: dict[str, str] = {}
 
     def wants(topic: str, type_name: str) -> bool:
         present[topic] = type_name
-        return topic == LABEL_TOPIC or type_name in POSES + TWISTS
+        return type_name in POSES + TWISTS
 
     seen = set()
     for file in files:
-        with reading(file, "bag"):
-            for topic, type_name, _, content in read_messages(file, wants, Notes()):
-                if topic == LABEL_TOPIC:
-                    return decode_label(content, file, ros1=_is_ros1(file)).task
-                seen.add(type_name in POSES)
-                if len(seen) == 2:
-                    return "wheeled"
+        for _, type_name, _, _ in read_messages(file, wants, Notes()):
+            seen.add(type_name in POSES)
+            if len(seen) == 2:
+                return
     raise InputError(
         f"{files[0]}: needs both poses and twist commands, or another task named with --task. "
         + describe(present)

@@ -6,7 +6,7 @@ The files say all that is needed, so metadata.yaml may be missing, stale or of a
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from .compression import unpack, unpack_file
 from .mcap import Message, Wanted, read_mcap
 
 
-def read_messages(path: Path, wanted: Wanted, notes: Notes) -> Iterator[Message]:
+def read_messages(path: Path, wanted: Wanted, notes: Notes) -> Generator[Message, None, None]:
     """The wanted messages of one .db3, .mcap or ROS 1 .bag file, or of a .zstd of one."""
     if not path.stat().st_size:
         notes.say(f"{path} is empty: skipped it")
