@@ -41,6 +41,7 @@ if __name__ == "__main__":
                 "NUMBA_CPU_NAME": processor,
                 "NUMBA_CPU_FEATURES": "",
                 "XDG_CACHE_HOME": cache,
+                "TMPDIR": cache,
             }
             subprocess.run(
                 [sys.executable, __file__, register], env=os.environ | target, check=True

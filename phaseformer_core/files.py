@@ -1,8 +1,9 @@
 """Where the package's files are, and how a user's file is replaced."""
 
 import os
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -26,7 +27,33 @@ def share_folder() -> Path:
 
 def cache_folder() -> Path:
     """Where downloads and compiled kernels are kept. Deleting it loses nothing."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "phaseformer"
+    for folder in cache_folders():
+        if is_writable(folder):
+            return folder
+    return _usual_cache_folder()
+
+
+def cache_folders() -> Iterator[Path]:
+    """The user's cache folder, then a temporary one for when that is read-only or full."""
+    yield _usual_cache_folder()
+    with suppress(OSError):
+        spare = Path(tempfile.gettempdir(), f"phaseformer-{os.getuid()}")
+        spare.mkdir(mode=0o700, exist_ok=True)
+        # Code is loaded from it, and anyone could have made a folder of this name.
+        status = spare.lstat()
+        if status.st_uid == os.getuid() and status.st_mode & 0o077 == 0:
+            yield spare
+
+
+def _usual_cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "phaseformer")
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files may be added to a folder, which is made if it is missing."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK | os.X_OK)
 
 
 def shipped(kind: str) -> dict[str, Path]:

@@ -1,9 +1,13 @@
 """The one training loop. Of a model it knows only `loss(batch)`."""
 
 import copy
+import io
 import math
+import os
 import time
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +42,7 @@ class Trainer:
     def fit(self, draw: Draw, held_out: Draw | None = None, checkpoint: Path | None = None) -> None:
         """Leave the trained weights in the model. Resume from `checkpoint` if it is there."""
         steps, saved = self._settings.steps, time.monotonic()
-        if checkpoint and checkpoint.exists():
+        if checkpoint and os.path.exists(checkpoint):
             self._resume(checkpoint)
         progress = trange(self._step, steps, initial=self._step, total=steps, disable=None)
         for _ in _on_few_threads(self._model, progress):
@@ -97,13 +101,29 @@ class Trainer:
         return torch.cuda if self._device.type == "cuda" else torch
 
     def _save(self, path: Path) -> None:
-        parts = [part.state_dict() for part in self._parts]
-        state = parts, self._generator().get_rng_state(), self._step, self._best_loss, self._best
-        with replacing(path) as partial:
-            torch.save(state, partial)
+        """A full disk costs only the means to resume."""
+        with suppress(OSError), replacing(path) as partial:
+            partial.write_bytes(self._snapshot())
 
     def _resume(self, path: Path) -> None:
-        state = torch.load(path, "cpu", weights_only=True)
+        """A checkpoint that is damaged or another version's leaves the run at its start."""
+        start = self._snapshot()
+        try:
+            saved = path.read_bytes()
+            # torch does not compare the checksums that it writes.
+            if zipfile.ZipFile(io.BytesIO(saved)).testzip() is None:
+                self._restore(saved)
+        except Exception:  # zipfile, pickle and torch each have many kinds for a bad file
+            self._restore(start)
+
+    def _snapshot(self) -> bytes:
+        parts = [part.state_dict() for part in self._parts]
+        state = parts, self._generator().get_rng_state(), self._step, self._best_loss, self._best
+        torch.save(state, buffer := io.BytesIO())
+        return buffer.getvalue()
+
+    def _restore(self, snapshot: bytes) -> None:
+        state = torch.load(io.BytesIO(snapshot), "cpu", weights_only=True)
         parts, generator, self._step, self._best_loss, self._best = state
         for part, saved in zip(self._parts, parts, strict=True):
             part.load_state_dict(saved)

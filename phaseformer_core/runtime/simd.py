@@ -11,8 +11,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-# This file is part of the kernel cache's key: from ..compiling import nothing.
-
 LANES = 16
 TILE = 4 * LANES
 

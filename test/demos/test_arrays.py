@@ -203,6 +203,12 @@ def test_fetch_caches_and_mends(served, tmp_path):
     assert len(load_demonstrations(fetch(task), task)) == 2
 
 
+def test_fetch_needs_no_writable_home(served, tmp_path, monkeypatch):
+    (tmp_path / "cache").touch()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert fetch(served[0]).read_bytes() == (tmp_path / "pusht.zip").read_bytes()
+
+
 def test_fetch_keeps_nothing_with_the_wrong_hash(served, tmp_path):
     (tmp_path / "pusht.zip").write_bytes(b"a login page")
     with pytest.raises(InputError, match="does not match"):
