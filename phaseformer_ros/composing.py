@@ -12,6 +12,16 @@ from rclpy.parameter import Parameter
 from .graph import NodeSpec
 from .process import Process, TickingNode, running
 
+#: Each can name a peer or a discovery server, which is then used whatever the discovery range.
+_WAYS_OUT = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS2_EASY_MODE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+)
+
 
 def composed(graph: Iterable[NodeSpec]) -> AbstractContextManager[Process]:
     """A Process whose `nodes` are in the graph's order."""
@@ -20,7 +30,8 @@ def composed(graph: Iterable[NodeSpec]) -> AbstractContextManager[Process]:
 
 def keep_to_this_computer() -> None:
     """Confine discovery to localhost. Call it before ROS starts."""
-    os.environ.pop("ROS_STATIC_PEERS", None)
+    for name in _WAYS_OUT:
+        os.environ.pop(name, None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":  # later distributions warn about this one
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

@@ -107,9 +107,9 @@ class Child:
 class Base(Child):
     """base_double.py."""
 
-    def __init__(self, **given):
+    def __init__(self, env=None, **given):
         script = Path(__file__).with_name("base_double.py")
-        super().__init__([sys.executable, str(script), json.dumps(given)])
+        super().__init__([sys.executable, str(script), json.dumps(given)], env=env)
         self._period, self._changed = 1 / given.get("rate", 30), True
         self.order()
 
