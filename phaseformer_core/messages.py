@@ -32,6 +32,15 @@ def read_action(message: Any, task: Task) -> tuple[float, ...]:
     return twist.linear.x / task.unit, second
 
 
+def is_zero_velocity(message: Any) -> bool:
+    """Whether a command asks for no motion: a twist, or joint velocities, all zero."""
+    twist = getattr(message, "twist", message)
+    if hasattr(twist, "angular"):
+        return not any(part.x or part.y or part.z for part in (twist.linear, twist.angular))
+    velocity = getattr(message, "velocity", ())
+    return len(velocity) > 0 and not any(velocity) and not len(message.position)
+
+
 def _yaw(q: Any) -> float:
     """NaN for the all-zero quaternion, which trackers send for a body that they have lost."""
     if not (q.x or q.y or q.z or q.w):

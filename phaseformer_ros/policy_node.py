@@ -8,6 +8,7 @@ from msgspec import Meta
 from std_msgs.msg import String
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.robot.origin import anchor_of
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Positive, Settings
@@ -15,7 +16,7 @@ from phaseformer_core.settings import Positive, Settings
 from .commands import Commands
 from .diagnostics import Diagnostics
 from .observations import Observations
-from .overrides import Overrides
+from .overrides import STILL_LISTENING, Overrides
 from .phases import PhaseClient, PhaseMessage
 from .process import TICK, Every, TickingNode, run
 from .topics import LATCHED, NEWEST, RELIABLE, STATES, set_stamp
@@ -43,13 +44,27 @@ class PolicyNode(TickingNode):
         )
         task = self._task = controller.task
         self._simulated_time = self.get_parameter("use_sim_time").value
-        self._commands = Commands(self, task, lambda _: self._supervisor.stop("takeover"))
+        self._commands = Commands(
+            self,
+            task,
+            on_other=lambda _: self._supervisor.stop("takeover"),
+            on_idle=lambda: self._supervisor.repeat(time.monotonic()),
+        )
         self._supervisor: Supervisor = Supervisor(
             controller, self._commands.send, self._announce, given.timeout, given.lockstep
         )
         qos = RELIABLE if given.lockstep else NEWEST
-        self._observations = Observations(self, task, self._observe, qos)
-        self._overrides = Overrides(self, given.estop_topics, given.teleop_topics, self._override)
+        self._observations = Observations(
+            self,
+            task,
+            self._observe,
+            qos,
+            anchor_of(controller.policy),
+            on_frame_change=lambda: self._supervisor.stop("frame_change"),
+        )
+        self._overrides = Overrides(
+            self, task, given.estop_topics, given.teleop_topics, self._override
+        )
         self._estimator = None
         if given.phase_source == "topic":
             limits = given.max_speed, given.max_turn_rate
@@ -70,6 +85,8 @@ class PolicyNode(TickingNode):
         self.get_logger().info(f"ready to run {task.name}")
 
     def tick(self) -> None:
+        self._overrides.poll()
+        self._commands.poll()
         now, supervisor = time.monotonic(), self._supervisor
         supervisor.tick(now, self._time(now))
         if self._estimator and now - self._estimator.open_since > supervisor.timeout:
@@ -102,7 +119,7 @@ class PolicyNode(TickingNode):
         now, self._stamp = time.monotonic(), stamp
         clock = stamp / 1e9 if self._given.lockstep else self._time(now)
         self._diagnostics.observations += 1
-        dt = self._supervisor.observe(observation, now, clock)
+        dt = self._supervisor.observe(observation, now, clock, self._observations.lag)
         if dt is None:
             return
         if self._estimator:
@@ -132,6 +149,7 @@ class PolicyNode(TickingNode):
             self._estimator.problem() if self._estimator else "",
             self._supervisor.refusal(time.monotonic()),
             self._overrides.discover(),
+            STILL_LISTENING if self._commands.settling else "",
         )
         return next(filter(None, problems), "")
 

@@ -49,6 +49,7 @@ class RecorderNode(TickingNode):
         except OSError as error:
             raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
         self._observations = Observations(self, task, self._observe)
+        self._frame_changes = 0  # before this episode
         self._taps = Taps(self, task, given.teleop_topics, self._keep)
         self._commanded = False  # in this episode
         self._simulator: Any = self.create_client(Trigger, "sim/reset") if given.sim else None
@@ -95,7 +96,14 @@ class RecorderNode(TickingNode):
             problems.append("the simulator is not running")
         if under_way and self._touches(self._latest):
             problems.append(COLLIDED)
+        problems.append(self._frame_problem())
         return next(filter(None, problems), "")
+
+    def _frame_problem(self) -> str:
+        frames = self._observations.frames
+        if self.recording.is_recording and frames.changes != self._frame_changes:
+            return f"{frames.change}, and discard this episode"
+        return ""
 
     def _touches(self, state: Sequence[float]) -> bool:
         """A simulated base stays where it collides."""
@@ -107,6 +115,7 @@ class RecorderNode(TickingNode):
         self._require_idle()
         if problem := self._problem():
             raise InputError(problem)
+        self.recording.require_same_zero(self._observations.origin.marked)
         if self._simulator:
             self._reset = self._simulator.call_async(Trigger.Request())
             self._asked = time.monotonic()
@@ -129,8 +138,11 @@ class RecorderNode(TickingNode):
         zero: Any = origin.apply((0.0, 0.0, 0.0), "pose")
         self.recording.start(zero if origin.marked else None)
         self._commanded = False
+        self._frame_changes = self._observations.frames.changes
 
     def _save(self) -> str:
+        if problem := self._frame_problem():
+            raise InputError(f"not saved: {problem}")
         if self.recording.has_unsaved and self._touches(self._latest):
             raise InputError(f"not saved: {COLLIDED}")
         if self.recording.has_unsaved and not self._commanded:

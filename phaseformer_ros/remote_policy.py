@@ -11,9 +11,8 @@ from std_srvs.srv import Trigger
 
 from phaseformer_core.messages import read_action
 
-from .overrides import DISCOVERY
 from .process import Every, Process
-from .topics import STATES
+from .topics import DISCOVERY, STATES
 
 if TYPE_CHECKING:
     from .sim_node import SimNode

@@ -9,6 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from msgspec import Meta
 from nav_msgs.msg import Odometry
+from std_msgs.msg import Empty
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.errors import InputError
@@ -22,7 +23,7 @@ from phaseformer_core.task import Task
 from .markers import FRAME, markers
 from .process import Every, Process, TickingNode
 from .remote_policy import RemotePolicy
-from .topics import OVERHEARD, RELIABLE, command_types, message_class, set_stamp
+from .topics import OVERHEARD, RELIABLE, absolute_flag, command_types, message_class, set_stamp
 
 RATE = 50  # Hz, when running free
 COMMAND_TIMEOUT = 0.5  # s after which a free-running base brakes, as most real ones do
@@ -49,6 +50,7 @@ class SimNode(TickingNode):
         self.simulator.step(None)  # compiles before the clock runs
         self.simulator.reset(given.seed)
         self.outputs = {name: self._output(name) for name in task.entities}
+        self.create_publisher(Empty, absolute_flag(self.outputs[task.robot][0].topic_name), 1)
         self._markers = self.create_publisher(MarkerArray, "markers", RELIABLE)
         self._drawing_due = Every(0.05)
         self._policy = RemotePolicy(self)

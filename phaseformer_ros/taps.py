@@ -10,7 +10,7 @@ from rclpy.serialization import deserialize_message
 from phaseformer_core.robot.presets import command_topic, state_topic
 from phaseformer_core.task import Task
 
-from .commands import ONLOOKERS
+from .drivers import robot_subscriptions, teleop_publishers
 from .endpoints import held_type, process_nodes
 from .topics import STATE_TYPES, brief, command_types, message_class, stamp_of
 
@@ -60,13 +60,8 @@ class Taps:
     def _tap_commands(self, topic: str) -> str:
         """By the robot's type first, so that a teleop that starts late is heard from the outset."""
         node, usable = self._node, command_types(self._task)
-        taken, sent = (
-            [e.topic_type for e in ends if not e.node_name.startswith(ONLOOKERS)]
-            for ends in (
-                node.get_subscriptions_info_by_topic(topic),
-                node.get_publishers_info_by_topic(topic),
-            )
-        )
+        taken = [end.topic_type for end in robot_subscriptions(node, self._task, topic)]
+        sent = [end.topic_type for end in teleop_publishers(node, self._task, topic)]
         kinds = [kind for kind in usable if kind in (taken or sent)]
         # The window publishes the robot's type as soon as that is known, so a guess must not
         # hold the topic in the window's process.

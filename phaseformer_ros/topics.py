@@ -7,6 +7,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from phaseformer_core.task import Task
 
+DISCOVERY = 0.5  # s for a publisher that is already there to be found and heard
+
 #: Matches every publisher. A queue would only make the robot act on the past.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 #: Matches every publisher, for listeners that must not skip a message.
@@ -35,6 +37,11 @@ def command_types(task: Task) -> tuple[str, ...]:
     if task.entities[task.robot].kind == "vector":
         return _JOINTS
     return _POINT if task.action.kind == "position" else _TWISTS
+
+
+def absolute_flag(pose_topic: str) -> str:
+    """A hidden topic. By advertising it, a simulator says that its poses need no origin."""
+    return f"{pose_topic}/_absolute"
 
 
 def message_class(name: str) -> Any:

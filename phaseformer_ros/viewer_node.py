@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.robot.origin import anchor_of
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy import Policy
 from phaseformer_core.settings import Positive, Settings
@@ -54,7 +55,8 @@ class ViewerNode(TickingNode):
             self._window.show_paths(list(policy.tensors["paths"][..., :2]))
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
         self._commands = Commands(self, task) if given.drive and is_planar else None
-        self._observations = Observations(self, task, self._observe)
+        anchor = anchor_of(policy) if policy else None
+        self._observations = Observations(self, task, self._observe, anchor=anchor)
         self._recorder: dict[str, Any] = {
             name: self.create_client(Trigger, f"recorder/{name}")
             for name in set(KEYS.values()) - {"quit"}

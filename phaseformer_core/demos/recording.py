@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from ..task import Pose, Task
 from .bags.decoding import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, typestore
 from .bags.episodes import cut_episodes
 from .bags.mcap import Message
+from .bags.reading import read_label
 from .bags.topics import absolute
 from .bags.tracks import Collector
 from .limits import MAX_EPISODE_BYTES
@@ -67,6 +69,21 @@ class Recording:
         fields |= {} if origin is None else {"origin": [*map(float, origin)]}
         self._label = encode_label(convert(fields, Label, "not started"))
         self._is_open = True
+
+    def require_same_zero(self, is_marked: bool) -> None:
+        """Refuse to put episodes that count from a mark beside ones that do not."""
+        for file in (file for bag in self.episodes[::-1] for file in bag.glob("*.db3")):
+            label = None
+            with suppress(InputError, OSError):
+                label = read_label(file)
+            if label and label.task == self._task.name:
+                if (label.origin is not None) == is_marked:
+                    return
+                how, fix = ("no", "") if is_marked else ("a", "call set_origin on that mark, or ")
+                raise InputError(
+                    f"{file.parent.name} was recorded with {how} mark, so its poses have another "
+                    f"zero; {fix}record into another folder"
+                )
 
     def add(self, topic: str, type_name: str, arrival_ns: int, content: bytes) -> None:
         """Keep a CDR message, such as a "nav_msgs/msg/Odometry", if an episode is under way.

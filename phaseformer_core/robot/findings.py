@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .lag import lag_problem
 from .supervisor import TIMEOUT
 
 SKEW = 0.25  # s; half of the usual timeout of a base
@@ -29,6 +30,23 @@ def judge_rate(arrivals: Sequence[float], start: float, end: float) -> Finding:
         fix = "publish faster, run the policy on the robot, or raise the policy node's `timeout`"
         return Finding("rate", "fail", f"{seen}, and the policy stops after {TIMEOUT} s; {fix}")
     return Finding("rate", "ok", seen)
+
+
+def judge_lag(seconds: float) -> Finding:
+    """By how many `seconds` observations have fallen behind since they were first heard."""
+    if seconds > TIMEOUT / 2:
+        return Finding("lag", "fail" if seconds > TIMEOUT else "warn", lag_problem(seconds))
+    return Finding("lag", "ok", "observations keep up with their stamps")
+
+
+def judge_estop(topic: str, publishers: int, heard: bool) -> Finding:
+    """An emergency stop that is not known to be pressed."""
+    if not publishers:
+        return Finding("estop", "ok", f"nothing publishes {topic}, so no button is connected to it")
+    if not heard:
+        seen = f"{topic} has a publisher, but no message came, so its state is unknown"
+        return Finding("estop", "warn", f"{seen}; make it latch or repeat its state")
+    return Finding("estop", "ok", f"{topic}: not pressed")
 
 
 def judge_clock(

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .lag import lag_problem
+
 if TYPE_CHECKING:
     from ..runtime.controller import Controller
 
@@ -36,7 +38,7 @@ class Supervisor:
         self.running, self.reason, self.phase, self.episode = False, "", 0.0, 0
         self._observation: Sequence[float] | None = None
         self._observed = self._sent = self._clock_moved = -math.inf
-        self._clock = 0.0
+        self._clock = self._lag = 0.0
         self._previous: float | None = None  # the clock at this episode's latest observation
         self._action: Any = None
         self._stops_left = 0
@@ -58,6 +60,8 @@ class Supervisor:
             return ""
         if self._observation is None or now - self._observed > self.timeout:
             return f"no observation in the last {self.timeout:g} s; `phaseformer doctor` says why"
+        if self._lag > self.timeout:
+            return lag_problem(self._lag)
         if now - self._clock_moved > self.timeout:
             return "the clock stands still; publish /clock, or leave use_sim_time false"
         return start_refusal(self._controller, self._observation)
@@ -70,11 +74,18 @@ class Supervisor:
         self.episode += 1
         self._announce()
 
-    def observe(self, observation: Sequence[float], now: float, clock: float) -> float | None:
-        """The seconds since the previous observation if this one is to be acted on, or None."""
+    def observe(
+        self, observation: Sequence[float], now: float, clock: float, lag: float = 0.0
+    ) -> float | None:
+        """The seconds since the previous observation if this one is to be acted on, or None.
+
+        `lag` is how many seconds the observations have fallen behind.
+        """
         if not self._lockstep:
             self._check_time(now, clock)
-        self._observation, self._observed = observation, now
+        self._observation, self._observed, self._lag = observation, now, lag
+        if lag > self.timeout:
+            self.stop("stale_observation")
         if not math.isfinite(sum(observation)):
             self.stop("nan")
         if not self.running:
@@ -108,7 +119,12 @@ class Supervisor:
             self._stops_left -= 1
             self._send(self._action)
         self._check_time(now, clock)
-        if self.running and self._action is not None and now - self._sent > REPEAT:
+        if now - self._sent > REPEAT:
+            self.repeat(now)
+
+    def repeat(self, now: float) -> None:
+        """Send the present command again, as after an idle teleop's zero has replaced it."""
+        if self.running and self._action is not None and not self._lockstep:
             self._send(self._action)
             self._sent = now
 

@@ -4,6 +4,7 @@ Orders come as JSON lines on standard input, and events leave as JSON lines on s
 timed by the steady clock that all processes share. It shares no code with the package.
 """
 
+import collections
 import contextlib
 import json
 import math
@@ -23,6 +24,8 @@ from rosgraph_msgs.msg import Clock
 
 DEFAULTS = {
     "namespace": "/",
+    "name": "base",
+    "frame": "map",  # "odom" needs a mark
     "pose_topic": "odom",
     "pose_type": "Odometry",
     "command_topic": "cmd_vel",
@@ -34,6 +37,10 @@ DEFAULTS = {
     "by_stamp": False,  # ros2_control: the timeout runs from the command's stamp
     "skew": 0.0,  # s by which its clock is ahead
     "stamp": None,  # s; a stamp that never changes
+    "backlog": 0.0,  # s by which its poses fall further behind each second, with true stamps
+    "idle_zeros": False,  # its teleop sends zeros at 10 Hz, as TurtleBot3's does
+    "held": False,  # it does not move, whatever it is told
+    "frozen": False,  # it moves, but reports the same pose
     "time_factor": None,  # simulated seconds per second, published on /clock
     "pose": [0.0, 0.0, 0.0],
     "silent": False,
@@ -48,7 +55,7 @@ def report(**event):
 class Base(Node):
     def __init__(self, given):
         self.__dict__.update(DEFAULTS | given)
-        super().__init__("base", namespace=self.namespace)
+        super().__init__(self.name, namespace=self.namespace)
         self.twist, self.commanded, self.stepped = (0.0, 0.0), 0.0, time.monotonic()
         self.now = 100.0 if self.time_factor else time.time() + self.skew
         kinds = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
@@ -67,14 +74,17 @@ class Base(Node):
         self.orders = queue.SimpleQueue()
         self.create_timer(1 / self.rate, self.publish)
         self.create_timer(0.02, self.serve)
+        self.create_timer(0.1, lambda: self.idle_zeros and self.teleop.publish(self.Command()))
+        self.lag, self.history = 0.0, collections.deque()
 
     def move(self):
         dt, self.stepped = time.monotonic() - self.stepped, time.monotonic()
         dt *= 0 if self.paused else self.time_factor or 1
         self.now += dt
+        self.lag = self.lag + self.backlog * dt if self.backlog else 0.0
         if self.timeout and self.now - self.commanded > self.timeout:
             self.twist = 0.0, 0.0
-        (x, y, yaw), (speed, turn) = self.pose, self.twist
+        (x, y, yaw), (speed, turn) = self.pose, (0.0, 0.0) if self.held else self.twist
         heading = yaw + turn * dt / 2
         x, y = x + speed * dt * math.cos(heading), y + speed * dt * math.sin(heading)
         self.pose = [x, y, yaw + turn * dt]
@@ -92,11 +102,17 @@ class Base(Node):
 
     def publish(self):
         self.move()
+        reported = self.history[-1][1] if self.frozen and self.history else self.pose
+        self.history.append((self.now, reported))
+        while len(self.history) > 1 and (not self.lag or self.history[1][0] <= self.now - self.lag):
+            self.history.popleft()
+        measured, reported = self.history[0]
         message = pose = self.Pose()
-        self.set_time(message.header.stamp, self.now if self.stamp is None else self.stamp)
+        message.header.frame_id = self.frame
+        self.set_time(message.header.stamp, measured if self.stamp is None else self.stamp)
         while hasattr(pose, "pose"):
             pose = pose.pose
-        pose.position.x, pose.position.y, yaw = map(float, self.pose)
+        pose.position.x, pose.position.y, yaw = map(float, reported)
         pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
         if not self.silent:
             self.poses.publish(message)

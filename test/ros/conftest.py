@@ -51,7 +51,7 @@ def open_rig(ros_environment):
     @contextmanager
     def opened():
         executor = SingleThreadedExecutor(context=context)
-        # Named as an onlooker is, so that its subscriptions are not taken for a robot's.
+        # Named as `ros2 topic echo` is, which a lone subscription does not make a robot.
         rig = Rig(rclpy.create_node("_ros2cli_test", context=context))
         executor.add_node(rig.probe)
         closing = threading.Event()

@@ -144,15 +144,16 @@ def test_once_started_nothing_compiles_and_there_is_no_torch(rig):
 
 def test_the_origin_outlives_the_node_but_not_the_odometry(rig):
     powered_up = [-3.0, 40.0, 2.5]
-    base = rig.base(pose=powered_up)
+    base = rig.base(pose=powered_up, frame="odom")
     node = rig.node("policy_node", policy="nav_dual_path", max_speed=0.1)
-    rig.call_until("policy/start", "nearest demonstrated start")
+    rig.call_until("policy/start", "no origin is marked")
     rig.call_until("policy/set_origin")
     node.end()
 
     # Put back 5 cm ahead of the mark, it acts as it would 5 cm ahead of the task's origin.
     base.order(pose=[-3 + 0.05 * math.cos(2.5), 40 + 0.05 * math.sin(2.5), 2.5])
-    rig.node("policy_node", policy="nav_dual_path", max_speed=0.1).wait_to_say("ready")
+    node = rig.node("policy_node", policy="nav_dual_path", max_speed=0.1)
+    node.wait_to_say("ready")
     rig.call_until("policy/start")
     base.wait_until_driven()
     rig.call("policy/stop")
@@ -160,7 +161,10 @@ def test_the_origin_outlives_the_node_but_not_the_odometry(rig):
     assert base.commands()[0]["command"] == pytest.approx(expected.action, abs=1e-5)
 
     base.end()
-    base = rig.base(pose=powered_up)
+    base = rig.base(pose=START, frame="odom")  # wherever it is, it reads as a start
+    rig.call_until("policy/start", "odometry has restarted")
+    node.end()
+    rig.node("policy_node", policy="nav_dual_path", max_speed=0.1).wait_to_say("ready")
     rig.call_until("policy/start", "odometry has restarted")
     assert base.commands() == []
     rig.call_until("policy/set_origin")

@@ -8,7 +8,9 @@ import pytest
 from harness import Child
 
 pytest.importorskip("rclpy")
+import rclpy
 from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
 
 
 def doctor(rig, *words):
@@ -21,13 +23,14 @@ def doctor(rig, *words):
 
 
 def test_a_sound_robot(rig):
-    base = rig.base(pose=[5, 0.9, math.pi / 2], best_effort=True, rate=20)
+    base = rig.base(pose=[5, 0.9, math.pi / 2], best_effort=True, rate=20, name="policy_bridge")
     found = doctor(rig, "--policy", "nav_dual_path", "--robot", "create3")
     assert {level for _, level in found} == {"ok"}
     assert "Odometry, best effort" in found["observations", "ok"]
     assert "Twist, best effort" in found["commands", "ok"]
     assert float(found["rate", "ok"].split()[0]) == pytest.approx(20, rel=0.2)
     assert ("start", "ok") in found
+    assert "nothing publishes" in found["estop", "ok"]
     assert base.commands() == []
 
 
@@ -43,8 +46,22 @@ def test_a_robot_with_many_faults(rig):
     assert base.commands() == []
 
 
-def test_the_wrong_namespace(rig):
+def test_unmarked_odometry_fails_even_where_it_reads_as_a_start(rig):
+    rig.base(pose=[5, 0.9, math.pi / 2], frame="odom", idle_zeros=True)
+    found = doctor(rig, "--policy", "nav_dual_path")
+    assert [check for check, level in found if level == "fail"] == ["start"]
+    assert "no origin is marked" in found["start", "fail"]
+    assert "idle teleop" in found["teleop", "ok"]
+
+
+def test_the_wrong_namespace_with_an_onlooker_in_it(rig):
     rig.base(namespace=f"{rig.namespace}/a200_0000")
-    found = doctor(rig)
+    onlooker = rclpy.create_node("dashboard", namespace=rig.namespace, context=rig.probe.context)
+    for kind, topic in (Twist, "cmd_vel"), (Odometry, "odom"):
+        onlooker.create_subscription(kind, topic, lambda _: None, 1)
+    try:
+        found = doctor(rig)
+    finally:
+        onlooker.destroy_node()
     assert f"{rig.namespace}/a200_0000/odom" in found["observations", "fail"]
     assert f"{rig.namespace}/a200_0000/cmd_vel" in found["commands", "fail"]

@@ -58,6 +58,7 @@ class TestOneNode:
             ({"now": 3.0}, "clock_jump"),
             ({"now": 5000.0}, "clock_jump"),
             ({"paused": True}, "stale_clock"),
+            ({"frame": "world"}, "frame_change"),
             ({"key": 0.5}, "takeover"),
             ({"key": 0.0}, "takeover"),
         ],
@@ -95,6 +96,37 @@ class TestOneNode:
         button.publish(Bool(data=False))
         time.sleep(0.3)
         assert base.commands(since) == []
+        rig.probe.destroy_publisher(button)
+
+    def test_one_estop_does_not_release_another(self, robot):
+        rig, base, states = robot
+        pressed, other = (rig.publisher(Bool, "estop") for _ in range(2))
+        drive(rig, base)
+        pressed.publish(Bool(data=True))
+        assert_state(states, "stopped: estop")
+        other.publish(Bool(data=False))
+        other.wait_for_all_acked()
+        assert "emergency stop is on" in rig.call("policy/start").message
+
+        # As after `ros2 topic pub --once`, whose false comes from a new publisher.
+        for publisher in pressed, other:
+            rig.probe.destroy_publisher(publisher)
+        once = rig.publisher(Bool, "estop")
+        assert "emergency stop is on" in rig.call("policy/start").message
+        once.publish(Bool(data=False))
+        drive(rig, base)
+        rig.call("policy/stop")
+        rig.probe.destroy_publisher(once)
+
+    def test_an_idle_teleop_is_no_takeover_until_it_is_touched(self, robot):
+        rig, base, states = robot
+        since = base.order(idle_zeros=True)["time"]
+        wait_for(lambda: len(base.commands(since)) > 5)
+        drive(rig, base)
+        wait_for(lambda: base.order()["pose"][1] > START[1] + 0.15, lambda: states[-1], 10)
+        assert states[-1].data == "running"
+        base.order(key=0.5, idle_zeros=False)
+        assert_state(states, "stopped: takeover")
 
     def test_straying(self, robot):
         rig, base, states = robot
@@ -181,6 +213,16 @@ def test_an_exception(rig):
     base.assert_stopped(since)
     assert node.finish() == 1
     assert "stopped: fault" in node.output and "ZeroDivisionError" in node.output
+
+
+def test_odometry_that_falls_behind_is_stale(rig):
+    base, states = rig.base(pose=START, skew=-1000), rig.states()
+    rig.node("policy_node", **SLOW)
+    drive(rig, base)
+    base.order(backlog=0.3)
+    assert_state(states, "stopped: stale_observation")
+    wait_for(lambda: base.order()["twist"] == STOP)
+    rig.call_until("policy/start", "behind their stamps")
 
 
 def test_the_time_limit(rig):

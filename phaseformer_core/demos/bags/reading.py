@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...task import Task
 from ..limits import reading
 from ..notes import Notes
-from .decoding import JOINTS, LABEL_TOPIC, LABEL_TYPE, POSES, TWISTS, decode_label
+from .decoding import JOINTS, LABEL_TOPIC, LABEL_TYPE, POSES, TWISTS, Label, decode_label
 from .episodes import Episode, cut_episodes
 from .storage import missing_files, read_messages
 from .topics import describe
@@ -37,11 +37,17 @@ def read_bag(
 
 def recorded_task(file: Path) -> str:
     """The task that a recording names, or "" for a plain bag."""
+    label = read_label(file)
+    return label.task if label else ""
+
+
+def read_label(file: Path) -> Label | None:
+    """What the recorder noted of an episode, or None for a plain bag."""
     with reading(file, "bag"), closing(read_messages(file, _is_small, Notes())) as messages:
         for topic, type_name, _, content in islice(messages, OPENING):
             if (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE):
-                return decode_label(content, file, ros1=_is_ros1(file)).task
-    return ""
+                return decode_label(content, file, ros1=_is_ros1(file))
+    return None
 
 
 def _is_small(_: str, type_name: str) -> bool:

@@ -1,0 +1,39 @@
+"""Poses with different zeros or frames are neither driven by nor recorded together."""
+
+import pytest
+from harness import wait_for
+
+pytest.importorskip("rclpy")
+from geometry_msgs.msg import Twist
+
+
+def test_entities_in_different_frames_forbid_a_start(rig):
+    rig.base(pose_topic="pusher_pose", pose_type="PoseStamped", frame="table")
+    rig.base(pose_topic="block_pose", pose_type="PoseStamped", frame="camera", name="tracker")
+    rig.node("policy_node", policy="pusht")
+    answer = rig.call_until("policy/start", "different frames")
+    assert "`table`" in answer.message and "`camera`" in answer.message
+
+
+def test_the_recorder_keeps_one_zero(rig, tmp_path):
+    base = rig.base(frame="map")
+    rig.node("recorder_node", output=tmp_path)
+    teleop = rig.publisher(Twist, "cmd_vel")
+
+    def drive():
+        rig.call_until("recorder/start")
+        rig.connect(teleop, count=2)
+        command, goal = Twist(), base.order()["pose"][0] + 0.4
+        command.linear.x = 0.4
+        wait_for(lambda: teleop.publish(command) or base.order()["pose"][0] > goal)
+        teleop.publish(Twist())
+
+    drive()
+    assert (answer := rig.call("recorder/save")).success, answer.message
+    drive()
+    base.order(frame="odom")
+    assert "changed from `map` to `odom`" in rig.call("recorder/save").message
+    rig.call("recorder/discard")
+    rig.call_until("recorder/start", "no origin is marked")
+    rig.call_until("recorder/set_origin")
+    rig.call_until("recorder/start", "episode-0001 was recorded with no mark")
