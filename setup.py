@@ -64,6 +64,7 @@ setup(
         "msgspec>=0.18",
         "numba>=0.57,!=0.58.0",  # 0.58.0 claims to work on NumPy 1.21, and does not
         numpy_requirement(),
+        "packaging>=24.2",  # colcon fails with an older one, once torch has upgraded setuptools
         "ruamel.yaml",
         "safetensors",
     ],

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
+import msgspec
 from msgspec import Meta
 
 from phaseformer_core.errors import InputError
@@ -130,12 +131,11 @@ def simulator_node(world: str, task: Task, place: Place, **parameters: Any) -> N
 
 
 def watchdog_nodes(task: Task, preset: Preset, place: Place) -> list[NodeSpec]:
-    """A watchdog, unless the base is known to stop by itself."""
-    if task.action.kind != "twist" or preset.stops_itself:
+    """A watchdog, unless the robot holds a position or is known to stop by itself."""
+    if task.action.kind == "position" or preset.stops_itself:
         return []
-    topic = place.remappings.get(command_topic(task), command_topic(task))
-    watchdog = place.node("watchdog_node", outlive_parent=False)
-    return [watchdog._replace(remappings={"cmd_vel": topic})]
+    text = msgspec.json.encode(task).decode()
+    return [place.node("watchdog_node", task_json=text, outlive_parent=False)]
 
 
 def _interface(task: Task) -> Any:

@@ -1,11 +1,13 @@
 """A graph as a launch description."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
+from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -14,6 +16,7 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.settings import convert
 
 from .graph import NodeSpec, Options, policy_graph
+from .launch_arguments import refuse_misspelt, refuse_unknown
 
 ARGUMENTS = {
     "policy": "a policy file, or a shipped policy's name (default: this task's)",
@@ -33,9 +36,10 @@ def describe(
 ) -> LaunchDescription:
     """Launch `graph(options)`, where the `arguments` are checked as fields of `kind`."""
 
-    def nodes(context: Any) -> list[Node]:
+    def nodes(context: LaunchContext) -> list[Node]:
         given = {name: text for name in arguments if (text := context.launch_configurations[name])}
         try:
+            _check_names(context, arguments)
             return [_action(spec) for spec in graph(convert(given, kind, "launch arguments"))]
         except (InputError, OSError) as error:
             print(error, file=sys.stderr)
@@ -51,6 +55,24 @@ def describe(
 def describe_policy(task: str) -> LaunchDescription:
     """The launch of a task's policy."""
     return describe(partial(policy_graph, task), Options, ARGUMENTS)
+
+
+def _check_names(context: LaunchContext, arguments: Mapping[str, str]) -> None:
+    """Launch itself takes any name, and would let `max-speed:=0.1` run at full speed."""
+    place, values = context.get_locals_as_dict(), context.launch_configurations
+    # `ros2 launch` wraps the file that it is given in a description, which this event carries.
+    root = getattr(place.get("event"), "launch_description", LaunchDescription())
+    declared = {argument.name for argument in root.get_launch_arguments()} | set(arguments)
+    files = [
+        os.path.abspath(entity.launch_description_source.location)
+        for entity in root.entities
+        if isinstance(entity, IncludeLaunchDescription)
+    ]
+    if files == [place.get("current_launch_file_path")]:
+        typed = [word.partition(":=")[0] for word in context.argv if ":=" in word]
+        refuse_unknown([name for name in typed if name not in declared], arguments)
+    unset = [name for name in arguments if not values[name]]
+    refuse_misspelt([name for name in values if name not in declared], unset)
 
 
 def _action(spec: NodeSpec) -> Node:

@@ -105,6 +105,9 @@ class PolicyNode(TickingNode):
             if self._autostart and problem:
                 self.get_logger().warning(f"waiting: {problem}", throttle_duration_sec=10)
 
+    def halt(self) -> None:
+        self._override("signal")
+
     def close(self, reason: str) -> None:
         self._supervisor.stop(reason)
         while self._supervisor.stopping:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.files import cache_folder, is_writable
 from phaseformer_core.settings import convert
 
 from . import PARENT
@@ -28,7 +30,12 @@ from .spinning import MessagesFirst
 TICK = 0.025  # s
 SLOW_START = 5.0  # s
 COMPILING = "still starting: the first run after an install compiles kernels"
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+NOT_SUSPENDED = "halted instead of suspended; Ctrl-C in the foreground ends it"
+ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+#: Ctrl-Z, and a background job's use of its terminal. A suspended node could neither stop the
+#: robot nor record it, and would act on old requests when resumed; so these only stop the robot.
+SUSPENDING = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+SIGNALS = ENDING + SUSPENDING
 _OF_RCLPY = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -42,6 +49,7 @@ class TickingNode(Node):
     """A node that `Process` can run. Keyword options go to rclpy's Node."""
 
     outlives_parent = False
+    ignored_signals: tuple[int, ...] = ()
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
@@ -81,6 +89,9 @@ class TickingNode(Node):
         """The main loop. The process ends when it returns."""
         process.spin_until(lambda: False)
 
+    def halt(self) -> None:
+        """Called in place of a suspension: stop the robot until it is asked to move again."""
+
     def close(self, reason: str) -> None:
         """Called once as the process ends, however it does, while publishing still works."""
 
@@ -91,7 +102,7 @@ class Process:
     def __init__(self) -> None:
         self.nodes: list[TickingNode] = []
         self._executor = MessagesFirst()
-        self._signalled = False
+        self._signalled = self._halting = False
 
     def spin_until(self, done: Callable[[], Any]) -> None:
         """Run callbacks until `done()`. Raises Ended on a signal or the parent's death."""
@@ -103,6 +114,11 @@ class Process:
                 raise Ended("signal")
             if bound and os.getppid() != PARENT:
                 raise Ended("orphaned")
+            if self._halting:
+                self._halting = False
+                for node in self.nodes:
+                    node.halt()
+                self.nodes[-1].get_logger().warning(NOT_SUSPENDED)
 
     def spin_for(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -113,8 +129,9 @@ class Process:
         self._executor.add_node(node)
 
     def on_signal(self, number: int, _: Any) -> None:
-        if number != signal.SIGHUP or not any(node.outlives_parent for node in self.nodes):
-            self._signalled = True
+        if not any(number in node.ignored_signals for node in self.nodes):
+            self._signalled |= number in ENDING
+            self._halting |= number in SUSPENDING
 
 
 @contextmanager
@@ -123,6 +140,7 @@ def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
     # rclpy's own handlers would shut ROS down before a last stop could be sent. Until the nodes
     # are built nothing moves, and a signal may simply kill.
     usual = {number: signal.signal(number, signal.SIG_DFL) for number in SIGNALS}
+    _keep_logs_writable()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
@@ -136,6 +154,8 @@ def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
         notice.cancel()
         for number in SIGNALS:
             signal.signal(number, process.on_signal)
+        # Or a write from the background would raise it for ever. ROS's threads still hear it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])
         yield process
         reason = "finished"
     except Ended as ended:
@@ -149,13 +169,23 @@ def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
         for node in process.nodes:
             node.destroy_node()
         rclpy.shutdown()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTTOU])
         for number, handler in usual.items():
             signal.signal(number, handler)
+
+
+def _keep_logs_writable() -> None:
+    """ROS does not start without a folder for its logs, which a read-only home denies it."""
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    if not os.environ.get("ROS_LOG_DIR") and not is_writable(Path(os.path.expanduser(home), "log")):
+        os.environ["ROS_LOG_DIR"] = str(cache_folder() / "log")
 
 
 def run(make: Callable[[], TickingNode]) -> int:
     """The `main` of a node's executable: its exit status."""
     try:
+        if sys.argv[1:2] not in ([], ["--ros-args"]):  # ROS would ignore it, or take it for a topic
+            raise InputError(f"unknown argument `{sys.argv[1]}`; write --ros-args -p NAME:=VALUE")
         with running([make]) as process:
             process.nodes[0].work(process)
     except InputError as error:

@@ -53,7 +53,8 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
         nodes.append(simulator_node(path, task, place, seed=random.randrange(2**24, 2**30)))
     display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if display if options.viewer is None else options.viewer:
-        nodes += [] if sim else watchdog_nodes(task, preset, place)
+        if not sim and task.entities[task.robot].kind != "vector":  # the window moves no joints
+            nodes += watchdog_nodes(task, preset, place)
         limits = viewer_limits(task, preset, sim, options.max_speed)
         nodes.append(place.node("viewer_node", task=path, **limits))
     return nodes

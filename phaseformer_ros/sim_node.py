@@ -21,7 +21,7 @@ from phaseformer_core.sims.simulator import make_simulator
 from phaseformer_core.task import Task
 
 from .markers import FRAME, markers
-from .process import Every, Process, TickingNode
+from .process import Ended, Every, Process, TickingNode
 from .remote_policy import RemotePolicy
 from .topics import OVERHEARD, RELIABLE, absolute_flag, command_types, message_class, set_stamp
 
@@ -85,6 +85,10 @@ class SimNode(TickingNode):
     def tick(self) -> None:
         if self._markers.get_subscription_count() and self._drawing_due():
             self._markers.publish(markers(self.task, self.simulator.state))
+
+    def halt(self) -> None:
+        if self._given.autostart or self._given.lockstep:  # it would start the next episode
+            raise Ended("signal")
 
     def publish(self, observation: np.ndarray, stamp: int) -> None:
         for name, (publisher, message) in self.outputs.items():

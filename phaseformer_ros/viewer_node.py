@@ -90,6 +90,9 @@ class ViewerNode(TickingNode):
             self._window.draw(self._panel())
             self._drawn = time.monotonic()
 
+    def halt(self) -> None:
+        self._controls.release()
+
     def close(self, reason: str) -> None:
         self._controls.release()
         while self._drive():

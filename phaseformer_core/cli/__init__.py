@@ -5,6 +5,8 @@ needs inside `run`, so that `--help` is instant.
 """
 
 import argparse
+import difflib
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -30,6 +32,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
+def _suggestion(word: str, command: argparse.ArgumentParser) -> str:
+    """For a mistyped option, or one in the `name:=value` form of a launch file."""
+    name = re.split(":?=", word)[0].lstrip("-").replace("_", "-")
+    options = re.findall(r"--([\w-]+)", command.format_help())
+    close = difflib.get_close_matches(name, options, 1, 0.7)
+    return f"; did you mean `--{close[0]}`?" if close else ""
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="phaseformer", description="Teach a robot by driving it.")
@@ -42,7 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"{__name__}.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:
+        command = commands.choices.get(words[0], parser)
+        command.error(f"unknown argument `{unknown[0]}`{_suggestion(unknown[0], command)}")
     try:
         return arguments.run(arguments) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

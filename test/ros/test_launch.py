@@ -7,10 +7,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import Child
+from harness import Child, wait_for
+from terminal import CTRL_BACKSLASH, CTRL_C, CTRL_Z, Terminal
 
 pytest.importorskip("launch_ros")
 
@@ -32,8 +34,9 @@ def workspace(tmp_path_factory):
 @pytest.fixture
 def launch(rig, workspace):
     def launched(name, *arguments):
-        script = '. install/setup.bash && exec ros2 launch phaseformer_ros "$@"'
-        words = [f"{name}.launch.py", "viewer:=false", f"namespace:={rig.namespace}", *arguments]
+        script = '. install/setup.bash && exec ros2 launch "$@"'
+        file = [name] if isinstance(name, Path) else ["phaseformer_ros", f"{name}.launch.py"]
+        words = [*file, "viewer:=false", f"namespace:={rig.namespace}", *arguments]
         environment = os.environ | {"PYTHONUNBUFFERED": "1"}
         return rig.adopt(Child(["bash", "-c", script, "-", *words], cwd=workspace, env=environment))
 
@@ -71,7 +74,59 @@ def test_however_the_launch_ends_the_robot_stops_and_no_node_is_left(rig, launch
             time.sleep(0.05)
 
 
-def test_a_typo_starts_nothing(launch):
-    child = launch("nav_dual_path", "sim:=flase", "robot:=turtlebot3")
+@pytest.mark.parametrize("key", [CTRL_Z, CTRL_BACKSLASH])
+def test_a_key_in_the_terminal_stops_the_robot(rig, workspace, key):
+    base = rig.base(pose=[5, 0.9, math.pi / 2])
+    command = (
+        ". install/setup.bash && ros2 launch phaseformer_ros nav_dual_path.launch.py sim:=false "
+        f"robot:=turtlebot3 policy:=nav_dual_path namespace:={rig.namespace}"
+    )
+    with closing(Terminal(command, cwd=workspace)) as terminal:
+        terminal.wait_to_say("watching")
+        rig.call_until("policy/start")
+        base.wait_until_driven()
+        since = time.monotonic()
+        terminal.type(key)
+        base.assert_stopped(since)
+        if key == CTRL_Z:
+            terminal.wait_to_say("Stopped")
+            base.assert_stopped(base.order(key=0.5)["time"] + 0.3)  # the watchdog's doing
+            since = time.monotonic()
+            terminal.type("fg\n")
+            terminal.wait_to_say("stopped: signal")
+            time.sleep(0.5)
+            terminal.type(CTRL_C)
+            assert base.commands(since) == []
+        wait_for(lambda: not terminal.processes(), terminal.processes)
+
+
+@pytest.mark.parametrize(
+    ("name", "argument", "expected"),
+    [
+        ("nav_dual_path", "sim:=flase", "`sim`"),
+        ("nav_dual_path", "max-speed:=0.1", "did you mean `max_speed`"),
+        ("record", "folder:=demos", "unknown launch argument `folder`"),
+    ],
+)
+def test_a_typo_starts_nothing(launch, name, argument, expected):
+    child = launch(name, argument, "robot:=turtlebot3")
     assert child.finish() == 2
-    assert "`sim`" in child.output and "process started" not in child.output
+    assert expected in child.output and "process started" not in child.output
+
+
+INCLUDING = """<launch>
+  <arg name="max-speed" default="9"/>
+  <let name="use_rviz" value="false"/>
+  <include file="$(find-pkg-share phaseformer_ros)/launch/nav_dual_path.launch.py">
+    <arg name="episodes" value="1"/>
+    <arg name="{}" value="false"/>
+  </include>
+</launch>"""
+
+
+@pytest.mark.parametrize(("passed", "status"), [("headless", 0), ("lock-step", 2)])
+def test_a_users_launch_file_may_have_other_arguments(launch, tmp_path, passed, status):
+    (path := tmp_path / "mine.launch.xml").write_text(INCLUDING.format(passed))
+    child = launch(path, "world:=office")
+    assert child.finish() == status
+    assert ("did you mean `lockstep`" if status else "episode 1: success") in child.output

@@ -1,6 +1,9 @@
 """A mistake in a node's parameters gets one line and exit status 2."""
 
+import os
+
 import pytest
+from harness import Child, node_command
 
 from phaseformer_core.files import locate
 
@@ -16,10 +19,27 @@ from phaseformer_core.files import locate
         ("policy_node", {"policy": "pusht", "estop_topics": ["e stop"]}, "e stop"),
         ("nav_sim_node", {"task": "pusht"}, "no simulator that nav_sim_node can run"),
         ("watchdog_node", {"timeout": -1}, "`timeout`"),
+        ("watchdog_node", {"task": "pusht"}, "needs no watchdog"),
     ],
 )
 def test_a_bad_parameter(rig, executable, parameters, expected):
     assert_refused(rig.node(executable, **parameters), expected)
+
+
+def test_a_parameter_in_the_form_of_a_launch_argument(rig):
+    words = node_command("watchdog_node", rig.namespace)
+    words.insert(words.index("--ros-args"), "timeout:=0.1")
+    assert_refused(rig.adopt(Child(words)), "--ros-args -p NAME:=VALUE")
+
+
+def test_a_node_needs_no_writable_home(rig, tmp_path):
+    (tmp_path / "home").touch()
+    unset = "ROS_LOG_DIR", "ROS_HOME", "XDG_CACHE_HOME"
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    environment |= {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
+    rig.base()
+    node = rig.adopt(Child(node_command("watchdog_node", rig.namespace), env=environment))
+    node.wait_to_say("watching")
 
 
 def test_a_truncated_policy(rig, tmp_path):

@@ -103,6 +103,12 @@ def test_keys_drive_and_record_a_real_base(screen, rig, tmp_path):
     screen.do("keyup", "Down", "windowfocus", "--sync", screen.window.strip(), "keydown", "w")
     base.wait_until_driven()
     since = time.monotonic()
+    child.process.send_signal(signal.SIGTSTP)
+    base.assert_stopped(since)
+
+    screen.do("keyup", "w", "keydown", "w")
+    base.wait_until_driven()
+    since = time.monotonic()
     screen.do("key", "Escape")
     base.assert_stopped(since)
     assert child.finish() == 0
