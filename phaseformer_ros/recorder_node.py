@@ -148,7 +148,7 @@ class RecorderNode(TickingNode):
         if self.recording.has_unsaved and not self._commanded:
             topic = self.resolve_topic_name(command_topic(self._task))
             raise InputError(f"not saved: no command has come on {topic}; drive, or discard")
-        path = self.recording.save()
+        path = self.recording.save(self.get_clock().now().nanoseconds)
         self._show_episodes()
         return f"saved {path.name}"
 

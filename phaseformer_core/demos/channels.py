@@ -13,5 +13,10 @@ def action_names(task: Task) -> list[str]:
     return [f"{task.action.kind}.{part}" for part in _parts(task.entities[task.robot])]
 
 
+def topic_of(task: Task, role: str) -> str:
+    """The task's topic for an entity or for "action", or else that name."""
+    return task.entities.get(role, task.action).topic or role
+
+
 def _parts(entity: Entity) -> tuple[str, ...]:
     return entity.joints or ("x", "y", "yaw")[: entity.size]

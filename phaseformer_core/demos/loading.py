@@ -39,9 +39,13 @@ def load_demonstrations(
     named = {source: _named_task(source) for source in sources}
     sources = select_sources(named, task.name, include_tasks, notes)
     read: dict[bytes, Path] = {}
+    frames: dict[str, Path] = {}
     for source in sources:
-        if not (found := _read(source, task, topics or {}, notes)):
+        found, frame = _read(source, task, topics or {}, notes)
+        if not found:
             continue
+        if frame:
+            frames.setdefault(frame, source[0])
         content = hashlib.sha256(b"".join(array.tobytes() for pair in found for array in pair))
         if (first := read.setdefault(content.digest(), source[0])) != source[0]:
             notes.say(f"{source[0]} is a copy of {first}: skipped it")
@@ -49,6 +53,9 @@ def load_demonstrations(
         episodes += found
         size += sum(states.size for states, _ in found)
         check_size(source[0], size, MAX_VALUES, "values in all")
+    if len(frames) > 1:
+        each = ", ".join(f"`{frame}` in {file}" for frame, file in frames.items())
+        notes.say(f"the bags name different frames ({each}); train on one, unless they coincide")
     if not episodes:
         raise InputError(
             f"{sources[0][0]}: the robot never moves on command ({'; '.join(notes)}); "
@@ -104,7 +111,8 @@ def _task_name(source: Source) -> str:
 
 def _read(
     source: Source, task: Task, topics: Mapping[str, str], notes: Notes
-) -> list[tuple[np.ndarray, np.ndarray]]:
+) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
+    """The episodes, and the frame that they name, if any."""
     if is_bag(source[0]):
         from .bags.reading import read_bag  # Only bags need rosbags and SciPy.
 
@@ -112,7 +120,7 @@ def _read(
     demos = _read_arrays(source[0])
     demos = replace(demos, rate=task.rate) if math.isnan(demos.rate) else demos
     demos.check(task, source[0])
-    return list(demos)
+    return list(demos), ""
 
 
 def _read_arrays(path: Path) -> Demonstrations:

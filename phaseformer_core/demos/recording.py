@@ -17,6 +17,7 @@ from ..task import Pose, Task
 from .bags.decoding import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, typestore
 from .bags.episodes import cut_episodes
 from .bags.mcap import Message
+from .bags.outages import find_outages
 from .bags.reading import read_label
 from .bags.topics import absolute
 from .bags.tracks import Collector
@@ -40,6 +41,7 @@ class Recording:
         self._messages: list[Message] = []
         self._label = b""
         self._bytes = 0
+        self._quiet = 0.0  # s from the last message to the episode's end
         self._is_open = False
 
     def __len__(self) -> int:
@@ -68,7 +70,7 @@ class Recording:
         fields = {"format": FORMAT, "task": self._task.name}
         fields |= {} if origin is None else {"origin": [*map(float, origin)]}
         self._label = encode_label(convert(fields, Label, "not started"))
-        self._is_open = True
+        self._is_open, self._quiet = True, 0.0
 
     def require_same_zero(self, is_marked: bool) -> None:
         """Refuse to put episodes that count from a mark beside ones that do not."""
@@ -96,17 +98,26 @@ class Recording:
             self._bytes += len(content)
             self._is_open = self._bytes < MAX_EPISODE_BYTES
 
-    def save(self) -> Path:
+    def save(self, now_ns: int | None = None) -> Path:
         """End the episode and write it. After any failure it is kept, to save again or discard.
 
         It must read back as exactly one episode. One that has not moved yet goes on recording.
+        One in which a topic failed ends, and is refused but kept in the hidden .faulty/.
+        `now_ns` is on the clock of the arrivals, and shows a silence of all topics at the end.
         """
         if not self.has_unsaved:
             raise InputError("no episode is being recorded; start one first")
-        self._check()
+        faults = self._check(now_ns)
         self._is_open = False
         last = self.episodes[-1:]
-        target = self.folder / f"episode-{int(last[0].name[8:]) + 1 if last else 1:04d}"
+        name = f"episode-{int(last[0].name[8:]) + 1 if last else 1:04d}"
+        if not faults:
+            return self._store(self.folder / name)
+        (faulty := self.folder / ".faulty").mkdir(exist_ok=True)
+        kept = self._store(unused_path(faulty, name)).relative_to(self.folder)
+        raise InputError(f"not saved: {faults[0]}; redo it. What arrived is kept as {kept}")
+
+    def _store(self, target: Path) -> Path:
         # rosbags puts its path in a URI unescaped, so it never sees the user's folder name.
         with TemporaryDirectory() as scratch:
             self._write(bag := Path(scratch, target.name))
@@ -117,7 +128,7 @@ class Recording:
                 _sync(*copy.iterdir(), copy)
                 copy.rename(target)  # Fails if another recorder has taken the name.
         self.discard()
-        _sync(self.folder)
+        _sync(target.parent, self.folder)
         return target
 
     def discard(self) -> None:
@@ -134,17 +145,24 @@ class Recording:
         _sync(deleted, self.folder)
         return kept
 
-    def _check(self) -> None:
+    def _check(self, now_ns: int | None) -> list[str]:
+        """How topics failed during the drive. If none did, refuses all but one whole episode."""
         collector, notes = Collector(self._task, {}, "not saved"), Notes()
         for message in self._messages:
             if collector.wants(*message[:2]):
                 collector.add(message)
-        count = len(cut_episodes(collector.runs(notes), self._task, notes, "not saved"))
+        *runs, latest = collector.runs(notes)
+        if self._is_open:  # An episode that has ended hears nothing, which is no topic's fault.
+            self._quiet = max((now_ns or 0) - self._messages[-1][2], 0) / 1e9
+        if faults := collector.frame_changes + find_outages(latest, self._task, self._quiet):
+            return faults
+        count = len(cut_episodes([*runs, latest], self._task, notes, "not saved"))
         if not count:
             raise InputError("not saved: the robot has not moved on command; drive it, or discard")
         if count > 1:
             reasons = "; ".join(note for note in notes if note.startswith("splits"))
             raise InputError(f"not saved: it breaks into {count} ({reasons}); discard and redo it")
+        return []
 
     def _write(self, path: Path) -> None:
         start = min(arrival for _, _, arrival, _ in self._messages)

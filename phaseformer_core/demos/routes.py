@@ -78,7 +78,12 @@ def _by_distance(demos: Demonstrations, task: Task) -> tuple[np.ndarray, np.ndar
     places = positions(demos.states, task)
     steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
     if task.action.kind != "position":
-        steps *= demos.actions[:-1].any(axis=1)  # Pose noise in a pause is no distance.
+        # Pose noise in a pause is no distance. Coasting is, and unlike noise it has a direction.
+        ends = np.arange(len(steps))[:, None] + (-2, 3)
+        first, last = ends.clip(0, len(steps)).T
+        walked = np.append(0, steps.cumsum())
+        direct = np.linalg.norm(places[last] - places[first], axis=1)
+        steps *= demos.actions[:-1].any(axis=1) | (direct > 0.8 * (walked[last] - walked[first]))
     travelled = np.concatenate([[0], np.cumsum(steps + 1e-6 * (steps.mean() or 1))])
     first, last = travelled[demos.episode_starts], travelled[demos.episode_ends - 1]
     at = np.linspace(first, last, POINTS, axis=1)

@@ -5,13 +5,18 @@ import math
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
+from phaseformer_core import Demonstrations
 from phaseformer_core.demos.bags.decoding import typestore
+from phaseformer_core.demos.bags.episodes import cut_episodes
+from phaseformer_core.demos.bags.tracks import Collector
+from phaseformer_core.demos.notes import Notes
 from phaseformer_core.settings import convert
-from phaseformer_core.task import Task
+from phaseformer_core.task import Task, load_task
 
 EPOCH = 1_700_000_000 * 10**9
 ODOMETRY, TWIST = "nav_msgs/msg/Odometry", "geometry_msgs/msg/Twist"
 JOINTS = ("shoulder", "elbow", "wrist")
+WHEELED = load_task("wheeled")
 ARM = convert(
     {
         "name": "arm",
@@ -28,7 +33,7 @@ LAP = ((2, 0, 0), (2, 0.4, 0), (2, 0.4, 0.8), (2, 0.4, 0), (2, 0, 0))
 LAP_STEPS = 61  # of that lap at 10 Hz, without the waits
 
 
-def make(kind, values, ros1=False, stamp=0):
+def make(kind, values, ros1=False, stamp=0, frame="odom"):
     """A message from (x, y, yaw), (v, ω), (x, y), or a dict of joints."""
     types = typestore(ros1).types
 
@@ -38,8 +43,8 @@ def make(kind, values, ros1=False, stamp=0):
     def twist(v, turn):
         return new("Twist", new("Vector3", v, 0, 0), new("Vector3", 0, 0, turn))
 
-    time = types["builtin_interfaces/msg/Time"](stamp, 0)
-    header = types["std_msgs/msg/Header"](*[0] * ros1, time, "odom")
+    time = types["builtin_interfaces/msg/Time"](*divmod(round(stamp * 1e9), 10**9))
+    header = types["std_msgs/msg/Header"](*[0] * ros1, time, frame)
     name = kind.split("/")[-1]
     if name == "JointState":
         numbers = np.array(list(values.values()), float)
@@ -69,16 +74,20 @@ def drive(
     acceleration=math.inf,
     noise=0.0,
     rate=20,
+    limit=lambda v, turn: (v, turn),
+    delay=0.0,
 ):
     """Events (seconds, topic, type, values) of a base that obeys a script of (seconds, v, ω)."""
     events, (x, y, yaw), tick, speed = [], start, 0, 0.0
-    random = np.random.default_rng(0)
-    for seconds, v, turn in script:
+    random, queue = np.random.default_rng(0), [(0, 0)] * round(delay * rate)
+    for seconds, *command in script:
         for step in range(round(seconds * rate)):
             now = at + tick / rate
             events.append((now, "/odom", ODOMETRY, random.normal((x, y, yaw), noise)))
             if step == 0 or not sparse:
-                events.append((now + 1e-4, "/cmd_vel", TWIST, (v, turn)))
+                events.append((now + 1e-4, "/cmd_vel", TWIST, tuple(command)))
+            queue.append(limit(*command))
+            v, turn = queue.pop(0)
             heeded = not sparse or step / rate < timeout - 1e-9
             wanted = np.clip(v, -top, top) * heeded
             speed += np.clip(wanted - speed, -acceleration / rate, acceleration / rate)
@@ -88,17 +97,34 @@ def drive(
     return events
 
 
+def arm_events(joints=JOINTS):
+    kind = "sensor_msgs/msg/JointState"
+    for step in range(300):
+        now = step / 50
+        angle, target = np.clip([now - 2.1, now - 2], 0, 2) / 2
+        state = dict(zip(joints, (angle, -angle, 0.5), strict=True))
+        yield now, "/ur/joint_states", kind, dict(reversed(state.items())) | {"spare": 9}
+        yield now, "/ur/joint_states", kind, {"gripper": 0}
+        yield now + 1e-3, "/ur/go", kind, dict(zip(JOINTS, (target, -target, 0.5), strict=True))
+
+
 def renamed(events, old, topic, kind=None):
     return [(t, topic, kind or k, v) if n == old else (t, n, k, v) for t, n, k, v in events]
 
 
-def serialised(events, ros1=False, stamp=lambda seconds: 0):
-    """Messages (topic, type, arrival in ns, bytes)."""
+def serialised(
+    events,
+    ros1=False,
+    stamp=lambda seconds: 0,
+    arrival=lambda seconds, topic: seconds,
+    frame=lambda seconds, topic: "odom",
+):
+    """Messages (topic, type, arrival in ns, bytes). The functions take an event's time."""
     store = typestore(ros1)
     serialise = store.serialize_ros1 if ros1 else store.serialize_cdr
     for seconds, topic, kind, values in events:
-        content = serialise(make(kind, values, ros1, stamp(seconds)), kind)
-        yield topic, kind, EPOCH + round(seconds * 1e9), bytes(content)
+        content = serialise(make(kind, values, ros1, stamp(seconds), frame(seconds, topic)), kind)
+        yield topic, kind, EPOCH + round(arrival(seconds, topic) * 1e9), bytes(content)
 
 
 def write_bag(path, events, storage="MCAP", compression="NONE", **options):
@@ -121,11 +147,25 @@ def write_bag(path, events, storage="MCAP", compression="NONE", **options):
     return path
 
 
-def record(recording, events=None, origin=None):
+def record(recording, events=None, origin=None, **options):
     """Start an episode and feed it, without saving."""
     recording.start(origin)
-    for message in serialised(drive() if events is None else events):
+    for message in serialised(drive() if events is None else events, **options):
         recording.add(*message)
+
+
+def read(events, task=WHEELED, **options):
+    """As a bag of the events would be read."""
+    collector, notes = Collector(task, {}, "bag"), Notes()
+    for message in serialised(events, **options):
+        assert collector.wants(*message[:2])
+        collector.add(message)
+    episodes = cut_episodes(collector.runs(notes), task, notes, "bag")
+    return Demonstrations.from_episodes(episodes, task.rate, notes)
+
+
+def noted(demos, words):
+    return any(words in note for note in demos.notes)
 
 
 def replay_error(states, actions, rate=10):

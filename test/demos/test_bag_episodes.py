@@ -6,28 +6,23 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import ARM, EPOCH, JOINTS, LAP, LAP_STEPS, drive, replay_error, serialised, write_bag
+from scripted import (
+    ARM,
+    EPOCH,
+    LAP,
+    LAP_STEPS,
+    WHEELED,
+    arm_events,
+    drive,
+    noted,
+    read,
+    replay_error,
+    write_bag,
+)
 
-from phaseformer_core import Demonstrations, InputError, load_demonstrations
-from phaseformer_core.demos.bags.episodes import cut_episodes
-from phaseformer_core.demos.bags.tracks import Collector
-from phaseformer_core.demos.notes import Notes
+from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core.demos.routes import find_routes
 from phaseformer_core.task import load_task
-
-WHEELED = load_task("wheeled")
-
-
-def read(events, task=WHEELED):
-    collector, notes = Collector(task, {}, "bag"), Notes()
-    for message in serialised(events):
-        assert collector.wants(*message[:2])
-        collector.add(message)
-    episodes = cut_episodes(collector.runs(notes), task, notes, "bag")
-    return Demonstrations.from_episodes(episodes, task.rate, notes)
-
-
-def noted(demos, words):
-    return any(words in note for note in demos.notes)
 
 
 @pytest.mark.parametrize("rate", [5, 10, 33, 200])
@@ -41,7 +36,7 @@ def test_any_pose_rate_gives_the_same_episode_across_the_wrap(rate):
 
 
 @pytest.mark.parametrize("stamp", [lambda t: 0, lambda t: 96 * 86400 * (t > 5), lambda t: -int(t)])
-def test_header_stamps_do_not_matter(tmp_path, stamp):
+def test_header_stamps_that_are_no_clock_do_not_matter(tmp_path, stamp):
     demos = load_demonstrations(write_bag(tmp_path / "bag", drive(), stamp=stamp))
     assert np.array_equal(demos.states, read(drive()).states)
 
@@ -138,17 +133,6 @@ def test_a_parked_robot_is_refused(tmp_path):
         load_demonstrations(write_bag(tmp_path / "bag", drive([(9, 0.2, 0)], top=0, noise=0.02)))
 
 
-def arm_events(joints=JOINTS):
-    kind = "sensor_msgs/msg/JointState"
-    for step in range(300):
-        now = step / 50
-        angle, target = np.clip([now - 2.1, now - 2], 0, 2) / 2
-        state = dict(zip(joints, (angle, -angle, 0.5), strict=True))
-        yield now, "/ur/joint_states", kind, dict(reversed(state.items())) | {"spare": 9}
-        yield now, "/ur/joint_states", kind, {"gripper": 0}
-        yield now + 1e-3, "/ur/go", kind, dict(zip(JOINTS, (target, -target, 0.5), strict=True))
-
-
 def test_joints_are_read_by_name():
     demos = read(arm_events(), ARM)
     assert len(demos) == 1 and len(demos.states) == pytest.approx(44, abs=2)
@@ -196,3 +180,28 @@ def test_replayed_actions_retrace_any_script(moves, sparse, timeout):
     demos = read(drive(script, sparse=sparse, timeout=timeout))
     assert len(demos) == 1
     assert replay_error(demos.states, demos.actions) < 0.02
+
+
+@pytest.mark.parametrize("options", [{"delay": 0.5}, {"delay": 0.9}, {"acceleration": 0.15}])
+def test_an_episode_lasts_until_the_robot_is_at_rest(options):
+    script = (
+        (1, 0, 0),
+        (2.2, 0.2, 0),
+        (0.6, 0, 0),
+        (2.6, -0.2, 0),
+        (2, 0, 0),
+        (2, 0.2, 0),
+        (5, 0, 0),
+    )
+    events = drive(script, (0, 0, 0), **options)
+    true = np.array([values[0] for _, topic, _, values in events if topic == "/odom"])
+    demos = read(events)
+    assert demos.states[-1, 0] == pytest.approx(true[-1], abs=0.01)
+    assert demos.states[-4, 0] < true[-1] - 0.005 and not demos.actions[-4:].any()
+    assert find_routes(demos, WHEELED).length == pytest.approx(abs(np.diff(true)).sum(), rel=0.02)
+
+
+def test_noise_in_a_pause_is_no_distance():
+    demos = read(drive([(1, 0, 0), (2, 0.5, 0), (20, 0, 0), (2, 0.5, 0), (5, 0, 0)], noise=0.003))
+    assert len(demos.states) == pytest.approx(241, abs=1)
+    assert find_routes(demos, WHEELED).length == pytest.approx(2, rel=0.03)

@@ -44,10 +44,10 @@ def test_turtlebot3(public_data):
 def test_neato_holds_each_key_press_and_reverses(public_data):
     demos = load_demonstrations(public_data / "bags/neato-v4-db3-testdrive")
     assert len(demos) == 1
-    assert len(demos.states) == pytest.approx(242, abs=3)
+    assert len(demos.states) == pytest.approx(246, abs=3)
     assert path_length(demos.states) == pytest.approx(8.88, abs=0.1)
     assert (demos.actions[:, 0] == -0.5).sum() == pytest.approx(39, abs=1)
-    assert demos.actions[:-1].any(axis=1).all()
+    assert demos.actions[:242].any(axis=1).all()  # and then it coasts
     assert replay_error(demos.states, demos.actions) < 0.4  # it takes 0.5 s to change speed
 
 

@@ -4,15 +4,12 @@ import json
 
 import pytest
 from msgspec.structs import replace
-from scripted import ARM, drive, record, write_bag
+from scripted import ARM, WHEELED, drive, record, write_bag
 
 from phaseformer_core import InputError, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.demos.arrays import save_npz
 from phaseformer_core.demos.recording import Recording
-from phaseformer_core.task import load_task
-
-WHEELED = load_task("wheeled")
 
 
 def lap(speed):

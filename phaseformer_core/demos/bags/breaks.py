@@ -24,6 +24,11 @@ def wrapped(angles: np.ndarray) -> np.ndarray:
     return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
+def patience(track: Track) -> float:
+    """The longest silence, in seconds, that is no gap."""
+    return float(np.clip(5 * np.median(np.diff(track.times)), GAP, 6 * LONG_GAP))
+
+
 def mend(track: Track, entity: Entity, unit: float, notes: Notes) -> tuple[Track, np.ndarray]:
     """The track without lone wild samples and with its yaw unwrapped, and its breaks.
 
@@ -39,8 +44,7 @@ def mend(track: Track, entity: Entity, unit: float, notes: Notes) -> tuple[Track
 
     waits = np.diff(times)
     moved = (changes(np.diff(values, axis=0), entity, unit) > 1).any(axis=1)
-    patience = np.clip(5 * np.median(waits), GAP, 6 * LONG_GAP)
-    gaps = (waits > patience) & (moved | (waits > LONG_GAP))
+    gaps = (waits > patience(Track(times, values))) & (moved | (waits > LONG_GAP))
     notes.add("splits at a reset or pose jump: #", int((jumps & ~gaps).sum()))
     notes.add("splits at a gap in the poses: #", int(gaps.sum()))
     if entity.kind == "pose":

@@ -61,6 +61,13 @@ def decode(content: bytes, type_name: str, ros1: bool = False) -> Any:
     return typestore().deserialize_cdr(unpack(content), type_name)
 
 
+def read_header(message: object) -> tuple[float, str]:
+    """The stamp in seconds and the frame, or 0 and "" for a type with no header."""
+    if (header := getattr(message, "header", None)) is None:
+        return 0.0, ""
+    return header.stamp.sec + header.stamp.nanosec / 1e9, header.frame_id.lstrip("/")
+
+
 def encode_label(label: Label) -> bytes:
     message = typestore().types[LABEL_TYPE](msgspec.json.encode(label).decode())
     return bytes(typestore().serialize_cdr(message, LABEL_TYPE))

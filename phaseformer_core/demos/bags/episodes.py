@@ -12,14 +12,15 @@ from ..notes import Notes
 from .breaks import changes, mend, wrapped
 from .commands import averaged, followed, shortfall, travel
 from .decoding import ACTION
-from .tracks import Track
+from .speed_limits import fit_speed_limit, unlimited
+from .tracks import Track, Tracks
 
 MIN_STEPS = 5
 GRACE = 1.0  # s by which motion may trail its command, at the start and when coasting to rest
+COAST = 3.0  # s for which a robot that has not come to rest is followed past its last command
 STILL = 0.005  # m or rad: less is no motion
 
 Episode = tuple[np.ndarray, np.ndarray]
-Tracks = dict[str, Track]
 
 
 def cut_episodes(runs: Iterable[Tracks], task: Task, notes: Notes, source: object) -> list[Episode]:
@@ -43,13 +44,27 @@ def _keep_what_was_followed(pieces: list[Tracks], task: Task, notes: Notes) -> N
         travelled = travel(piece[task.robot], task)
         piece[ACTION] = followed(piece[ACTION], travelled, notes)
         pairs.append((piece[ACTION], travelled))
+    cut, cuts = _cut_each_alone(pairs, task)
+    if task.action.kind == "twist" and (limit := fit_speed_limit(pairs, cut, task.unit)):
+        cut = [Track(commands.times, limit(commands.values)) for commands, _ in pairs]
+        cuts = [] if limit is unlimited else ["v and ω are cut to the speed limit that it showed"]
+    for piece, commands in zip(pieces, cut, strict=True):
+        piece[ACTION] = commands
+    for words in cuts:
+        notes.say(f"the robot fell short of its commands: {words}")
+
+
+def _cut_each_alone(pairs: list[tuple[Track, Track]], task: Task) -> tuple[list[Track], list[str]]:
+    """The commands with each velocity cut to where it levelled off, and those cuts in words."""
+    cut, cuts = [Track(commands.times, commands.values.copy()) for commands, _ in pairs], []
     for (column, name), sign in itertools.product(enumerate(action_names(task)), (1, -1)):
         gain, level = shortfall(pairs, column, sign)
         if level < np.inf:
-            notes.say(f"the robot fell short of its commands: {name} is cut to {sign * level:.2g}")
-            for commands, _ in pairs:
+            cuts.append(f"{name} is cut to {sign * level:.2g}")
+            for commands in cut:
                 sent = sign * commands.values[:, column]
                 commands.values[sent > 0, column] = sign * np.minimum(gain * sent[sent > 0], level)
+    return cut, cuts
 
 
 def _pieces(run: Tracks, task: Task, notes: Notes) -> Iterator[Tracks]:
@@ -132,7 +147,7 @@ def _stillness(track: Track, name: str, task: Task) -> np.ndarray:
 
 
 def _moving(states: np.ndarray, active: np.ndarray, still: np.ndarray, task: Task) -> slice:
-    """From the command that set things moving to the step after the last that did."""
+    """From the command that set things moving to the step at which they are at rest again."""
     left = np.flatnonzero((np.abs(states - states[0]) > still).any(axis=1))
     short = np.flatnonzero((np.abs(states - states[-1]) > still).any(axis=1))
     commanded, grace = np.flatnonzero(active), GRACE * task.rate
@@ -140,6 +155,18 @@ def _moving(states: np.ndarray, active: np.ndarray, still: np.ndarray, task: Tas
         commanded = commanded[(commanded >= left[0] - 1 - grace) & (commanded <= short[-1] + grace)]
         if len(commanded):
             # A target stays in force, and the robot goes on towards it.
-            last = max(commanded[-1], short[-1] if task.action.kind == "position" else 0)
-            return slice(commanded[0], min(last + 2, len(states)))
+            last = short[-1]
+            if task.action.kind != "position":
+                last = commanded[-1] + _coasting(states[commanded[-1] + 1 :], still, task.rate)
+            return slice(commanded[0], min(max(commanded[-1], last) + 2, len(states)))
     return slice(0, 0)
+
+
+def _coasting(states: np.ndarray, still: np.ndarray, rate: float) -> int:
+    """How many of the states after the last command come before the robot's first rest."""
+    states, span = states[: int(COAST * rate) + 1], int(np.ceil(0.3 * rate))
+    rests = np.flatnonzero((np.abs(states[span:] - states[:-span]) <= still).all(axis=1))
+    # A robot that answers late may not have begun to move yet.
+    rest = rests[rests >= GRACE * rate].min(initial=len(states) - 1)
+    away = (np.abs(states[:rest] - states[rest : rest + 1]) > still).any(axis=1)
+    return int(np.flatnonzero(away).max(initial=-1)) + 1

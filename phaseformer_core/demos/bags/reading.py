@@ -11,6 +11,7 @@ from ..limits import reading
 from ..notes import Notes
 from .decoding import JOINTS, LABEL_TOPIC, LABEL_TYPE, POSES, TWISTS, Label, decode_label
 from .episodes import Episode, cut_episodes
+from .outages import find_outages
 from .storage import missing_files, read_messages
 from .topics import describe
 from .tracks import Collector
@@ -20,7 +21,8 @@ OPENING = 100  # messages among which the label is sought; converting a bag may 
 
 def read_bag(
     files: Sequence[Path], task: Task, topics: Mapping[str, str], notes: Notes
-) -> list[Episode]:
+) -> tuple[list[Episode], str]:
+    """The episodes, and the frame that they are in: "" if unnamed, or moved into the task's."""
     source = files[0] if len(files) == 1 else files[0].parent
     collector = Collector(task, topics, source)
     for file in files:
@@ -29,10 +31,14 @@ def read_bag(
                 collector.add(message, ros1=_is_ros1(file))
     if missing := missing_files(files[0].parent):
         notes.say(f"{files[0].parent} lacks {', '.join(missing)}, which its metadata.yaml lists")
-    episodes = cut_episodes(collector.runs(notes), task, notes, source)
+    runs = list(collector.runs(notes))
+    episodes = cut_episodes(runs, task, notes, source)
+    if outages := [outage for run in runs for outage in find_outages(run, task)]:
+        more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
+        notes.say(f"{source}: {outages[0]}{more}")
     if not episodes:
         notes.say(f"{source} gave no episode")
-    return episodes
+    return episodes, "" if collector.label and collector.label.origin else collector.frame
 
 
 def recorded_task(file: Path) -> str:

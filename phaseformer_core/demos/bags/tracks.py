@@ -1,4 +1,4 @@
-"""Messages to numbers over arrival time, in one pass that keeps no message."""
+"""Messages to numbers over time, in one pass that keeps no message."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -11,17 +11,30 @@ from rosbags.serde import SerdeError
 from ...errors import InputError
 from ...messages import read_action, read_state
 from ...task import Pose, Task
+from ..channels import topic_of
 from ..limits import MAX_MESSAGES, MAX_VALUES, check_size
 from ..notes import Notes
-from .decoding import ACTION, LABEL_TOPIC, LABEL_TYPE, Label, decode, decode_label, message_types
+from .decoding import (
+    ACTION,
+    LABEL_TOPIC,
+    LABEL_TYPE,
+    Label,
+    decode,
+    decode_label,
+    message_types,
+    read_header,
+)
 from .mcap import Message
+from .timing import LATE, is_repeat, on_clock, simulated_clock, spread_bursts, undo_backlogs
 from .topics import absolute, by_name, choose_topics, describe
 
 DISORDER = 0.5  # s that arrival times may be out of order before the clock counts as reset
+# The columns of a topic's table. PLACE is the message's in the bag, and FRAME a frame's number.
+PLACE, ARRIVAL, STAMP, FRAME, VALUES = range(5)
 
 
 class Track(NamedTuple):
-    """One topic's values in task units, by rising arrival time in seconds."""
+    """One topic's values in task units, by rising time in seconds."""
 
     times: np.ndarray  # (messages,)
     values: np.ndarray  # (messages, size)
@@ -32,6 +45,9 @@ class Track(NamedTuple):
 
     def at(self, times: np.ndarray) -> np.ndarray:
         return np.stack([np.interp(times, self.times, c) for c in self.values.T], axis=-1)
+
+
+Tracks = dict[str, Track]  # of each entity, and of the action
 
 
 class Collector:
@@ -47,12 +63,16 @@ class Collector:
         self._asked = {role: absolute(topic) for role, topic in topics.items()}
         self._present: dict[str, str] = {}
         self._roles: dict[tuple[str, str], list[str]] = {}
-        # Rows of (place in the bag, arrival, *values) for each role and topic.
+        # A flat table for each role and topic.
         self._rows: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
         self._unreadable: Counter[tuple[str, str]] = Counter()
         self._problems: dict[tuple[str, str], str] = {}
         self._count, self._epoch = 0, 0
+        self._frames = {"": 0}
         self.label: Label | None = None
+        # Both are known once `runs` has begun.
+        self.frame = ""  # of the entities, if any names one
+        self.frame_changes: list[str] = []  # in words
 
     def wants(self, topic: str, type_name: str) -> bool:
         name = absolute(topic)
@@ -75,24 +95,57 @@ class Collector:
         for role in self._roles[topic, type_name]:
             key = role, absolute(topic)
             try:
-                values = self._read(decode(content, type_name, ros1), role)
+                decoded = decode(content, type_name, ros1)
+                values = self._read(decoded, role)
             except (SerdeError, InputError) as error:
                 self._unreadable[key] += 1
                 self._problems[key] = str(error)
             else:
-                self._rows[key].extend((self._count, (arrival - self._epoch) / 1e9, *values))
+                stamp, frame = read_header(decoded)
+                number = self._frames.setdefault(frame, len(self._frames))
+                seconds = (arrival - self._epoch) / 1e9
+                self._rows[key].extend((self._count, seconds, stamp, number, *values))
                 check_size(self._source, len(self._rows[key]), MAX_VALUES, "values")
 
-    def runs(self, notes: Notes) -> Iterator[dict[str, Track]]:
+    def runs(self, notes: Notes) -> Iterator[Tracks]:
         """The track of each entity and of the action, for each stretch between clock resets."""
         tables = {role: self._table(role, topic, notes) for role, topic in self._choose().items()}
+        self._keep_one_frame(tables, notes)
         robot = tables[self._task.robot]
-        resets = robot[1:, 0][np.diff(robot[:, 1]) < -DISORDER]
+        resets = robot[1:, PLACE][np.diff(robot[:, ARRIVAL]) < -DISORDER]
         notes.add("splits where the bag's clock jumped back: #", len(resets))
-        parts = [np.split(rows, rows[:, 0].searchsorted(resets)) for rows in tables.values()]
+        parts = [np.split(rows, rows[:, PLACE].searchsorted(resets)) for rows in tables.values()]
         for run in zip(*parts, strict=True):
-            ordered = (rows[rows[:, 1].argsort(kind="stable")] for rows in run)
-            yield {r: Track(t[:, 1], t[:, 2:]) for r, t in zip(tables, ordered, strict=True)}
+            ordered = (rows[rows[:, ARRIVAL].argsort(kind="stable")] for rows in run)
+            yield _timed(dict(zip(tables, ordered, strict=True)), self._task.robot, notes)
+
+    def _keep_one_frame(self, tables: dict[str, np.ndarray], notes: Notes) -> None:
+        """Keep each entity's messages in its most used frame, and refuse entities that differ.
+
+        An empty frame agrees with any other, and joints have none.
+        """
+        names, used, self.frame_changes = list(self._frames), {}, []
+        for name, entity in self._task.entities.items():
+            frames = tables[name][:, FRAME].astype(int)
+            if entity.kind == "vector" or not frames.any():
+                continue
+            most = np.bincount(frames[frames > 0]).argmax()
+            used[name] = names[most]
+            if (strays := (frames > 0) & (frames != most)).any():
+                change = (
+                    f"{topic_of(self._task, name)} changed its frame between `{names[most]}` "
+                    f"and `{names[frames[strays][0]]}`"
+                )
+                self.frame_changes.append(change)
+                notes.say(f"{self._source}: {change}: read only what is in `{names[most]}`")
+                tables[name] = tables[name][~strays]
+        if len(set(used.values())) > 1:
+            each = ", ".join(f"{name} in `{frame}`" for name, frame in used.items())
+            raise InputError(
+                f"{self._source}: the entities are in different frames ({each}); "
+                "record topics that are all in one"
+            )
+        self.frame = next(iter(used.values()), "")
 
     def _read(self, message: object, role: str) -> tuple[float, ...]:
         if role == ACTION:
@@ -117,20 +170,23 @@ class Collector:
         return choose_topics(self._task, usable, self._present, self._source)
 
     def _width(self, role: str) -> int:
-        return 2 + (self._task.action_size if role == ACTION else self._task.entities[role].size)
+        task = self._task
+        return VALUES + (task.action_size if role == ACTION else task.entities[role].size)
 
     def _table(self, role: str, topic: str, notes: Notes) -> np.ndarray:
         rows = np.frombuffer(self._rows[role, topic]).reshape(-1, self._width(role))
-        sound = np.abs(rows[:, 2:]).max(axis=1) < 1e9
-        before, at, after = rows[:-2, 1], rows[1:-1, 1], rows[2:, 1]
+        sound = np.abs(rows[:, VALUES:]).max(axis=1) < 1e9
+        before, at, after = rows[:-2, ARRIVAL], rows[1:-1, ARRIVAL], rows[2:, ARRIVAL]
         sound[1:-1] &= (before > after) | ((before - DISORDER <= at) & (at <= after + DISORDER))
         notes.add(
             f"messages dropped as unreadable, NaN or far out of time: # on {topic}",
             int((~sound).sum()) + self._unreadable[role, topic],
         )
         rows = rows[sound]
+        if role != ACTION:
+            rows = rows[~is_repeat(rows[:, STAMP], rows[:, VALUES:])]
         if self.label and self.label.origin:
-            self._move(rows[:, 2:], role, self.label.origin)
+            self._move(rows[:, VALUES:], role, self.label.origin)
         return rows
 
     def _move(self, values: np.ndarray, role: str, origin: Pose) -> None:
@@ -142,3 +198,23 @@ class Collector:
             values[:, :2] = values[:, :2] @ np.array([[cos, sin], [-sin, cos]])
             if motion == "position":
                 values += origin[: values.shape[1]]
+
+
+def _timed(tables: dict[str, np.ndarray], robot: str, notes: Notes) -> Tracks:
+    """Tracks on the robot's own clock, with messages that were held up back in their place."""
+    arrivals = {role: rows[:, ARRIVAL] for role, rows in tables.items()}
+    times = {
+        role: (spread_bursts if role == ACTION else undo_backlogs)(arrivals[role], rows[:, STAMP])
+        for role, rows in tables.items()
+    }
+    # A teleop may send bursts of its own. Only one that came with late states was held up too.
+    held_up = arrivals[robot][arrivals[robot] - times[robot] > LATE]
+    first, last = (held_up.searchsorted(arrivals[ACTION] + side) for side in (-LATE, LATE))
+    times[ACTION] = np.maximum.accumulate(np.where(first < last, times[ACTION], arrivals[ACTION]))
+    late = sum(int((arrivals[role] - times[role] > LATE).sum()) for role in tables)
+    notes.add("messages that arrived late, put back in their place: #", late)
+    if (clock := simulated_clock(times[robot], tables[robot][:, STAMP])) is not None:
+        notes.add("read # s by the stamps, whose clock does not keep real time", np.ptp(clock))
+        times = {role: on_clock(at, times[robot], clock) for role, at in times.items()}
+        times[robot] = clock
+    return {role: Track(times[role], rows[:, VALUES:]) for role, rows in tables.items()}
