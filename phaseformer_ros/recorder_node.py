@@ -102,7 +102,7 @@ class RecorderNode(TickingNode):
     def _frame_problem(self) -> str:
         frames = self._observations.frames
         if self.recording.is_recording and frames.changes != self._frame_changes:
-            return f"{frames.change}, and discard this episode"
+            return f"{frames.change}, and redo this episode"
         return ""
 
     def _touches(self, state: Sequence[float]) -> bool:
@@ -141,8 +141,6 @@ class RecorderNode(TickingNode):
         self._frame_changes = self._observations.frames.changes
 
     def _save(self) -> str:
-        if problem := self._frame_problem():
-            raise InputError(f"not saved: {problem}")
         if self.recording.has_unsaved and self._touches(self._latest):
             raise InputError(f"not saved: {COLLIDED}")
         if self.recording.has_unsaved and not self._commanded:

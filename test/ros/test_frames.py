@@ -5,6 +5,9 @@ from harness import wait_for
 
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist
+from std_msgs.msg import String
+
+from phaseformer_ros.topics import STATES
 
 
 def test_entities_in_different_frames_forbid_a_start(rig):
@@ -18,7 +21,7 @@ def test_entities_in_different_frames_forbid_a_start(rig):
 def test_the_recorder_keeps_one_zero(rig, tmp_path):
     base = rig.base(frame="map")
     rig.node("recorder_node", output=tmp_path)
-    teleop = rig.publisher(Twist, "cmd_vel")
+    teleop, states = rig.publisher(Twist, "cmd_vel"), rig.listen(String, "recorder/state", STATES)
 
     def drive():
         rig.call_until("recorder/start")
@@ -32,8 +35,9 @@ def test_the_recorder_keeps_one_zero(rig, tmp_path):
     assert (answer := rig.call("recorder/save")).success, answer.message
     drive()
     base.order(frame="odom")
-    assert "changed from `map` to `odom`" in rig.call("recorder/save").message
-    rig.call("recorder/discard")
+    wait_for(lambda: states and "changed from `map` to `odom`" in states[-1].data, lambda: states)
+    assert "changed its frame" in rig.call("recorder/save").message
+    assert (tmp_path / ".faulty/episode-0002").is_dir()
     rig.call_until("recorder/start", "no origin is marked")
     rig.call_until("recorder/set_origin")
     rig.call_until("recorder/start", "episode-0001 was recorded with no mark")
