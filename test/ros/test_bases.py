@@ -2,10 +2,12 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from harness import STOP, Child, node_command, wait_for
+from msgspec import structs
 
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist, TwistStamped
@@ -14,6 +16,7 @@ from std_msgs.msg import Bool
 from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import run_episode
 from phaseformer_core.robot.presets import load_preset
+from phaseformer_core.runtime.policy import Policy
 from phaseformer_core.sims.simulator import make_simulator
 from phaseformer_core.task import load_task
 from phaseformer_ros.graph import Options, policy_graph
@@ -170,6 +173,18 @@ def test_the_origin_outlives_the_node_but_not_the_odometry(rig):
     rig.call_until("policy/set_origin")
     rig.call_until("policy/start")
     base.wait_until_driven()
+
+
+def test_a_policy_from_unmarked_bags_runs_once_marked_where_its_route_begins(rig, tmp_path):
+    policy = Policy.load("nav_dual_path")  # its routes begin 5 m from the zero that it is given
+    task = structs.replace(policy.description.task, origin=(0.0, 0.0, 0.0))
+    description = structs.replace(policy.description, task=task)
+    replace(policy, description=description).save(path := tmp_path / "plain.safetensors")
+    base = rig.base(pose=[-3.0, 40.0, 0.0], frame="odom")
+    rig.node("policy_node", policy=path)
+    rig.call_until("policy/set_origin")
+    rig.call_until("policy/start")
+    wait_for(lambda: base.order()["pose"][0] > -2.5, "it does not follow the route", 20)
 
 
 def test_a_start_names_what_is_missing_and_follows_the_base(rig):
