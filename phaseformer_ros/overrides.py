@@ -14,9 +14,8 @@ from phaseformer_core.task import Task
 
 from .drivers import robot_subscriptions
 from .inbox import Inbox, identity, publishers_of
-from .topics import DISCOVERY, OVERHEARD, message_class
+from .topics import DISCOVERY, OVERHEARD, SLOW_DISCOVERY, message_class
 
-LATCH_DELIVERY = 4.0  # s; Fast DDS sends a latched message that was missed again after 3 s
 STILL_LISTENING = "still listening for an emergency stop or a teleop; try again in a moment"
 
 
@@ -74,7 +73,7 @@ class Overrides:
                 if offer.reliability == ReliabilityPolicy.RELIABLE:
                     self._watch_estop(topic, QoSProfile(depth=10, durability=offer.durability))
                     if offer.durability == DurabilityPolicy.TRANSIENT_LOCAL:
-                        due = time.monotonic() + LATCH_DELIVERY
+                        due = time.monotonic() + SLOW_DISCOVERY
                         self._latches_due.setdefault(identity(publisher.endpoint_gid), due)
         for topic in self._teleop_topics:
             # A mux subscribes long before a joystick publishes.

@@ -19,7 +19,7 @@ from .observations import Observations
 from .overrides import STILL_LISTENING, Overrides
 from .phases import PhaseClient, PhaseMessage
 from .process import TICK, Every, TickingNode, run
-from .topics import LATCHED, NEWEST, RELIABLE, STATES, set_stamp
+from .topics import LATCHED, NEWEST, RELIABLE, SLOW_DISCOVERY, STATES, set_stamp
 
 
 class Parameters(Settings, frozen=True):
@@ -39,6 +39,8 @@ class PolicyNode(TickingNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("policy", **options)
         given = self._given = self.read_parameters(Parameters)
+        # Nobody is there to ask, so every emergency stop and watchdog must have been found first.
+        self._autostart_from = time.monotonic() + SLOW_DISCOVERY
         controller = Controller.load(
             given.policy, max_speed=given.max_speed, max_turn_rate=given.max_turn_rate
         )
@@ -97,8 +99,8 @@ class PolicyNode(TickingNode):
             self._phases.publish(self._phase)
         if self._search_due():
             self._problem = self._refusal()
-            if self._autostart and not self._problem:
-                self._start()
+            if self._autostart and not self._problem and now > self._autostart_from:
+                self._begin()
         if self._report_due():
             problem = "" if supervisor.running else self._problem
             self._diagnostics.publish(supervisor.state, problem, supervisor.phase)
@@ -159,11 +161,14 @@ class PolicyNode(TickingNode):
     def _start(self) -> str:
         if problem := self._refusal():
             raise InputError(problem)
+        self._begin()
+        return "running"
+
+    def _begin(self) -> None:
         self._autostart = False
         if self._estimator:
             self._estimator.reset()
         self._supervisor.start(self._given.seed + self._supervisor.episode)
-        return "running"
 
     def _stop(self) -> str:
         self._autostart = False

@@ -7,7 +7,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from phaseformer_core.task import Task
 
-DISCOVERY = 0.5  # s for a publisher that is already there to be found and heard
+DISCOVERY = 0.5  # s for a publisher that is already there to be found and heard, as a rule
+SLOW_DISCOVERY = 4.0  # s; Fast DDS repeats a lost announcement or latched message after 3 s
 
 #: Matches every publisher. A queue would only make the robot act on the past.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)

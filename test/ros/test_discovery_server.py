@@ -56,9 +56,9 @@ def test_the_robot_is_found_and_watched(rig, tmp_path):
     watchdog.wait_to_say("watching")
     base.wait_until_driven()
     assert not rig.probe.count_publishers(rig.name("odom")), "it was found without the server"
-    watched = time.monotonic()
+    since = time.monotonic()
     policy.process.kill()
-    base.assert_stopped(watched)
+    base.assert_stopped(since)
 
 
 def test_a_simulation_does_not_join_a_server(monkeypatch):

@@ -249,8 +249,9 @@ def test_an_estop_that_was_latched_earlier_forbids_autostart(rig):
 def test_the_watchdog_stops_a_base_whose_policy_is_cut_off_or_killed(rig, command_type):
     base, states = rig.base(pose=START, command_type=command_type, rate=5), rig.states()
     rig.node("watchdog_node").wait_to_say("watching")
-    node = rig.node("policy_node", **SLOW)
-    drive(rig, base)
+    node = rig.node("policy_node", **SLOW, autostart=True)  # which lets the watchdog find it
+    base.wait_until_driven()
+    assert_state(states, "running")
     time.sleep(0.7)  # sparse odometry alone must not trip it
     assert states[-1].data == "running"
     since = time.monotonic()
