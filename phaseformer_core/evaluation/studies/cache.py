@@ -3,8 +3,10 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from ...files import replacing
 from ...runtime.policy import Policy
@@ -19,8 +21,16 @@ class Cache:
     folder: Path
 
     def facts(self, key: str) -> Facts | None:
-        path = self.folder / f"{key}.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
+        """None for work that is missing or has a file cut short, so that it is done again."""
+        episodes, policy = self.folder / f"{key}.npz", self.policy_path(key)
+        try:
+            if episodes.exists():
+                ZipFile(episodes).close()
+            if policy.exists():
+                safe_open(policy, "numpy")
+            return json.loads((self.folder / f"{key}.json").read_bytes())
+        except (FileNotFoundError, ValueError, BadZipFile, SafetensorError):
+            return None
 
     def policy_path(self, key: str) -> Path:
         return self.folder / f"{key}.safetensors"

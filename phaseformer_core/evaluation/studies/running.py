@@ -19,7 +19,7 @@ def carry_out(runs: list[Run], cache: Cache, workers: Workers) -> dict[str, str]
     """Returns why runs failed, by key. They are not cached, so the next call tries them again."""
     groups: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in runs:
-        if cache.facts(run.key) is None:
+        if cache.facts(run.key) is None or cache.facts(run.training.key) is None:
             groups[run.training.key].setdefault(run.key, run)
     total, failures = len({run.key for run in runs}), {}
     done = total - sum(map(len, groups.values()))
