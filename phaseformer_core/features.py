@@ -1,6 +1,7 @@
 """What a network sees, and the frame that it answers in. Training and the robot share these."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from .compiling import kernel
 from .geometry import between, compose, rotate, wrap
 from .recipe import Inputs
-from .task import MAX_STATE, Task
+from .task import MAX_ACTION, MAX_STATE, Task
 
 POSE, POINT, VECTOR = range(3)
 TWIST, POSITION, VELOCITY = range(3)
@@ -23,14 +24,16 @@ LAYOUT = np.dtype(
         ("fine_count", "i8"),
         ("fine", "f8", 4),
         ("goal_radius", "f8"),
+        ("gain", "f8", MAX_ACTION),
         ("entities", _ENTITY, MAX_STATE),
     ]
 )
 
 
-def make_layout(task: Task, inputs: Inputs, routes: int = 1) -> Any:
-    """The task and the inputs as one record that kernels can read."""
+def make_layout(task: Task, inputs: Inputs, routes: int = 1, gain: Sequence[float] = ()) -> Any:
+    """The task, the inputs and the `gain` of the robot's response, as kernels read them."""
     layout = np.zeros(1, LAYOUT)[0]
+    layout["gain"][: task.action_size] = gain or 1.0
     names = list(task.entities)
     for index, (name, entity) in enumerate(task.entities.items()):
         kind = ("pose", "point", "vector").index(entity.kind)
@@ -192,4 +195,4 @@ def shift(layout: Any, state: np.ndarray, action: np.ndarray, sign: float) -> No
     if layout.relative and layout.action == POSITION:
         robot = layout.entities[layout.robot]
         for index in range(robot.size):
-            action[index] += sign * state[robot.column + index]
+            action[index] += sign * state[robot.column + index] / layout.gain[index]

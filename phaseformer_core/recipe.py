@@ -32,6 +32,7 @@ class Method(Settings, frozen=True):
 
 class Inputs(Settings, frozen=True):
     relative: bool = False  # use the task's `frame`, and take position targets from the robot
+    ahead: bool = False  # see the robot where the velocities already sent will take it
     goal: bool = False  # see the offset to the goal of an object
     fine: Annotated[tuple[Positive, ...], Meta(max_length=4)] = ()  # close-ups, in tolerances
     route: bool = False  # see which route to take: that of the nearest demonstrated start

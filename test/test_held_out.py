@@ -1,5 +1,6 @@
 """The check after training with no simulator, and robots that the recipe was not tuned on."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -10,6 +11,8 @@ from msgspec.structs import replace
 from scipy.spatial import cKDTree
 
 pytest.importorskip("torch")
+import robots
+
 from phaseformer_core import Controller, Demonstrations, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.demos.arrays import save_npz
@@ -19,8 +22,9 @@ from phaseformer_core.evaluation.held_out_figure import save_check
 from phaseformer_core.evaluation.paths import evenly, gap
 from phaseformer_core.learning import training
 from phaseformer_core.recipe import load_recipe
+from phaseformer_core.response.fitting import fit_response
+from phaseformer_core.sims.fitted import FittedRobot
 from phaseformer_core.sims.navigation import Unicycle
-from phaseformer_core.sims.servo import Follower
 from phaseformer_core.task import Action, Entity, Task, load_task
 
 WHEELED = load_task("wheeled")
@@ -75,6 +79,12 @@ def test_the_gap_is_a_distance_that_ignores_pace(seed, shift):
     assert gap(a, b) == gap(b, a) >= np.linalg.norm(a[-1] - b[-1]) - 1e-9
 
 
+def test_the_gap_is_as_fine_on_a_long_path():
+    line = np.column_stack([np.linspace(0, 500, 5001), np.zeros(5001)])
+    swerve = line + np.outer(np.exp(-((line[:, 0] - 333.3) ** 2) * 20), [0, 0.1])
+    assert gap(line, swerve) == pytest.approx(0.1, abs=0.01)
+
+
 def test_a_path_that_skips_a_lap_is_far():
     angles = np.linspace(0, 4 * np.pi, 201)
     laps = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -127,28 +137,71 @@ def test_every_route_is_both_held_out_and_kept(slow_demos):
 
 def test_an_untrained_policy_is_poor(slow_demos):
     policy = briefly(WHEELED, slow_demos, 1)
-    result = check(policy, slow_demos, lambda kept: briefly(WHEELED, kept, 1))
-    assert result.facts["verdict"] == "poor" and not any(result.passed)
+    result = check(policy, slow_demos, None)
+    assert (result.facts["verdict"], result.facts["cause"]) == ("poor", "fit")
+    assert not any(result.facts["passed"])
 
 
 def test_with_objects_the_actions_are_compared(public_data, tmp_path):
     task = replace(load_task("pusht"), simulator=None, name=r"$\nosuch$")
     demos = load_demonstrations(public_data / "pusht/pusht.npz", task).select(range(40))
     policy = briefly(task, demos, 1)
-    result = check(policy, demos, lambda kept: briefly(task, kept, 1))
+    result = check(policy, demos, None)
     assert (result.facts["method"], result.facts["verdict"]) == ("actions", "poor")
     assert "does not show that it completes the task" in result.facts["summary"]
-    fitted = check(policy, demos, lambda kept: briefly(task, kept, 100))
+    fitted = check(briefly(task, demos, 100), demos, lambda *words: briefly(task, *words))
     assert fitted.facts["verdict"] == "unproven"  # never "good": it has barely been trained
     save_check(tmp_path / "check.png", task, result)
 
 
 @pytest.mark.parametrize("kind", ["position", "velocity"])
-def test_the_servo_model_replays_the_data_it_was_fitted_to(kind):
+def test_the_fitted_robot_replays_the_data_it_was_fitted_to(kind):
     task = Task("t", 10, {"tip": Entity("point")}, "tip", Action(kind, (-9, -9), (9, 9)))
-    actions, states = np.random.default_rng(0).normal(size=(30, 2)), [np.zeros(2)]
+    actions = np.random.default_rng(0).normal(size=(30, 2))
+    states = [actions[0]]
     for action in actions[:-1]:
-        step = (0.3, 0.8) * (action - states[-1]) if kind == "position" else action / 10
+        step = (0.3, 0.8) * (action - states[-1]) if kind == "position" else action / 20
         states.append(states[-1] + step)
-    model = Follower(task, Demonstrations.from_episodes([(np.array(states), actions)], 10))
-    assert np.allclose([model.step(action) for action in actions[:-1]], states[1:])
+    demos = Demonstrations.from_episodes([(np.array(states), actions)], 10)
+    model = FittedRobot(task, fit_response(task, demos), demos)
+    assert np.allclose([model.step(action) for action in actions[:-1]], states[1:], atol=1e-4)
+
+
+def test_a_pick_and_place_that_works_is_good():
+    demos = robots.pick_demonstrations(10)
+    result = check(robots.pick_policy(), demos, lambda *words: briefly(robots.ARM, *words))
+    assert result.facts["verdict"] == "good"
+
+
+def test_a_pick_and_place_that_works_is_not_poor_for_observing_its_cube():
+    task = replace(robots.ARM, entities=robots.ARM.entities | {"cube": Entity("point")})
+    demos = robots.pick_demonstrations(10)
+    cubes = np.tile([0.2, 0.1], (len(demos.states), 1))
+    demos = dataclasses.replace(demos, states=np.hstack([demos.states, cubes]))
+    policy = briefly(task, demos, 400)
+    assert check(policy, demos, lambda *_: policy).facts["verdict"] == "unproven"
+
+
+def test_a_long_route_is_allowed_no_wider_a_gap_and_is_named_as_the_cause():
+    legs = [(20, 0.5, 0), (5, 0.5, 0.3), (20, 0.5, 0), (5, 0.5, -0.3)] * 20  # 500 m
+    demos = robots.driven(legs)
+    facts = check(briefly(WHEELED, demos, 20), demos, None).facts
+    assert (facts["verdict"], facts["cause"]) == ("poor", "length")
+    assert facts["allowed_gap"] < 0.5 and "more episodes will not help" in facts["summary"]
+
+
+def test_commands_that_the_robot_did_not_follow_are_named_as_the_cause(slow_demos):
+    shuffled = np.random.default_rng(0).permutation(slow_demos.actions)
+    demos = dataclasses.replace(slow_demos, actions=shuffled)
+    facts = check(briefly(WHEELED, demos, 100), demos, None).facts
+    assert (facts["verdict"], facts["cause"]) == ("poor", "commands")
+
+
+def test_a_brief_second_training_cannot_fail_a_policy(slow_demos):
+    policy, asked = briefly(WHEELED, slow_demos, 1600), []
+
+    def train(kept, steps):
+        asked.append(steps)
+        return policy if steps == 1600 else briefly(WHEELED, kept, 1)
+
+    assert check(policy, slow_demos, train).facts["verdict"] == "good" and asked == [1500, 1600]

@@ -1,5 +1,5 @@
 # For a robot that is alone: follow the routes shown, inside a corrective tube.
-inputs: {relative: true, route: true}
+inputs: {relative: true, ahead: true, route: true}
 network: {backbone: mlp, width: 96, depth: 3}
 phase: {clock: progress, noise: 0.02}
 score: {weight: 0.1, references: 128}

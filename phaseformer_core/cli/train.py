@@ -72,15 +72,18 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.held_out import check, check_steps
+    from ..evaluation.held_out import check
     from ..evaluation.held_out_figure import save_check
     from ..learning.training import train
     from ..recipe import load_recipe
 
-    task, steps = policy.description.task, policy.description.recipe["training"]["steps"]
-    changes = {"training": {"steps": check_steps(steps), "span": None}}
-    brief = load_recipe(arguments.recipe, task, changes)
-    result = check(policy, demos, lambda d: train(task, d, brief, arguments.seed, arguments.device))
+    task = policy.description.task
+
+    def train_again(kept: "Demonstrations", steps: int) -> Any:
+        recipe = load_recipe(arguments.recipe, task, {"training": {"steps": steps, "span": None}})
+        return train(task, kept, recipe, arguments.seed, arguments.device)
+
+    result = check(policy, demos, train_again)
     picture = arguments.output.expanduser().with_suffix(".check.png")
     save_check(picture, task, result)
     return result.facts | {"picture": str(picture)}

@@ -1,6 +1,5 @@
-"""Whether a policy is likely to work, for a task that has no simulator."""
+"""Whether a policy is likely to work, and if not why, for a task that has no simulator."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,41 +7,41 @@ from typing import Any
 import numpy as np
 
 from ..demos.demonstrations import Demonstrations
-from ..demos.routes import find_routes, positions
-from ..runtime.controller import Controller
+from ..demos.routes import find_routes
+from ..response.fitting import unexplained
 from ..runtime.policy import Policy
-from ..sims.navigation import Unicycle
-from ..sims.servo import Follower
 from ..task import Task
-from .episodes import OWN_STOPS, run_episode
-from .paths import POINTS, gap
+from .episodes import OWN_STOPS
+from .paths import path_length
+from .trials import MOST_ERROR, Trial, run_trial
 
 FEWEST = 5  # episodes from which any can be spared
 SHARE, MOST = 0.2, 8  # of the episodes that are held out
-# As shares of a path's extent: a gap this small always passes, and this large never does.
-CLOSE, FAR = 0.05, 0.25
-MOST_ERROR = 0.8  # of the error of standing still
+LONG = 60  # lengths (see `Scales`) of route, beyond which the network forgets turns
+UNEXPLAINED = 0.5  # of the motion; a robot that misses its commands by more did not follow them
+#: By verdict, or for `poor` and `doubtful` by cause.
 ADVICE = {
     "good": "Try it on the robot, slowly at first.",
     "retraces": f"Record {FEWEST} or more to learn how it does from new starts.",
     "unproven": "Only the robot can tell; go slowly at first.",
-    "doubtful": "Record more episodes, and drive each route in the same way every time.",
-    "poor": "See what `phaseformer inspect` says, and record more episodes.",
+    "commands": "The recorded motion does not follow from the recorded commands. Check that the "
+    "command topic is the one that the robot obeyed, and that nothing held the robot.",
+    "far_start": "Begin every episode near the same place, or record more from outlying starts.",
+    "length": "The route is too long for one policy, and more episodes will not help. Teach it as "
+    "several shorter routes.",
+    "scatter": "The episodes differ too much from each other. Drive each route in the same way "
+    "every time; `phaseformer inspect` draws them.",
+    "objects": "It predicts each next action, but loses its way when it steers by itself. If the "
+    "objects always begin in the same place, take them out of the task.",
+    "fit": "It has not learnt the episodes that it was shown. Train for longer, with --steps.",
+    "coverage": "It follows the episodes that it was shown, but not new ones. Record more.",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Check:
     facts: dict[str, Any]  # ready for JSON; `summary` is the verdict in words
-    shown: list[np.ndarray]  # the demonstrated paths or actions that were compared with
-    made: list[np.ndarray]  # the policy's, one for each
-    passed: list[bool]
-    others: list[np.ndarray]  # some paths that it was trained on
-
-
-def check_steps(steps: int) -> int:
-    """How long the second training is, where the first took `steps`."""
-    return max(min(steps, 1500), steps // 4)
+    trial: Trial
 
 
 def choose_held_out(demos: Demonstrations, task: Task) -> np.ndarray:
@@ -60,36 +59,39 @@ def choose_held_out(demos: Demonstrations, task: Task) -> np.ndarray:
 
 
 def check(
-    policy: Policy, demos: Demonstrations, train: Callable[[Demonstrations], Policy]
+    policy: Policy, demos: Demonstrations, train: Callable[[Demonstrations, int], Policy]
 ) -> Check:
-    """Judge a second policy, from `train`, on episodes that it was not given.
+    """Judge `policy`, then a second one from `train(episodes, steps)` on episodes that it lacked.
 
-    With none to spare, `policy` itself is judged on its own training episodes, and at best the
-    verdict is `retraces`.
+    With none to spare, the verdict is at best `retraces`.
     """
-    task = policy.description.task
-    held = choose_held_out(demos, task)
+    task, held = policy.description.task, choose_held_out(demos, policy.description.task)
     tested, kept = demos, demos
     opening = "Too few episodes to hold any out, so this is only a check on the training data: "
     if len(held):
         tested, kept = demos.select(held), demos.select(np.delete(np.arange(len(demos)), held))
-        policy = train(kept)
+        opening = f"The policy was tried on {len(held)} of its own {len(demos)} episodes: "
+    trial = own = run_trial(policy, tested, kept)
+    if len(held) and all(own.passed):
         opening = f"A second policy was trained without {len(held)} of the {len(demos)} episodes: "
-    measure = _compare_actions if task.has_objects else _roll_out
-    result = measure(policy, tested, kept)
-    facts, verdict = result.facts, _verdict(task, result.passed, bool(len(held)))
-    closing = ADVICE[verdict]
-    if "far_start" in facts.get("stops", ()):
-        closing = "Begin every episode near the same place, or record more from outlying starts."
-    facts["summary"] = f"Verdict: {verdict}. {opening}{facts['summary']} {closing}"
-    facts.update(verdict=verdict, held_out=(held + 1).tolist(), passed=result.passed)
-    return result
+        steps = policy.description.recipe["training"]["steps"]
+        # A brief training is enough to pass, but not to fail.
+        for count in sorted({max(min(steps, 1500), steps // 4), steps}):
+            trial = run_trial(train(kept, count), tested, kept)
+            if _verdict(task, trial.passed, True) in ("good", "unproven"):
+                break
+    verdict = _verdict(task, trial.passed, bool(len(held)))
+    cause = None if verdict in ADVICE else _cause(policy, demos, trial, trial is own)
+    facts = _facts(task, trial)
+    facts["summary"] = f"Verdict: {verdict}. {opening}{facts['summary']} {ADVICE[cause or verdict]}"
+    facts.update(verdict=verdict, cause=cause, held_out=(held + 1).tolist(), passed=trial.passed)
+    return Check(facts, trial)
 
 
 def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
     if np.mean(passed) <= 0.5:
         return "poor"
-    # Carrying on as before predicts the next action well, so a small error can prove nothing.
+    # Keeping near a recorded path does not show that a grasp or a push succeeds.
     if task.has_objects:
         return "unproven"
     if not all(passed):
@@ -97,68 +99,43 @@ def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
     return "good" if held_out else "retraces"
 
 
-def _roll_out(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> Check:
-    """From each tested start. Which route to take is the policy's choice, so any path counts."""
-    task, controller = policy.description.task, Controller(policy)
-    is_twist = task.action.kind == "twist"
-    model = Unicycle(task) if is_twist else Follower(task, kept)
-    episodes = []
-    for start in tested.states[tested.episode_starts]:
-        model.place(start)
-        episodes.append(run_episode(controller, model))
-    shown = [positions(states, task) for states, _ in tested]
-    made = [positions(episode.states, task) for episode in episodes]
-    sample = kept.select(np.random.default_rng(0).permutation(len(kept))[: 2 * MOST])
-    others = [] if kept is tested else [positions(states, task) for states, _ in sample]
-    gaps, spread = ([min(gap(a, b) for b in shown) for a in paths] for paths in (made, others))
-    allowed = _allowance(task, shown, spread)
-    stops = Counter(episode.reason for episode in episodes)
-    passed = [e.reason in OWN_STOPS and g <= allowed for e, g in zip(episodes, gaps, strict=True)]
+def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool) -> str:
+    """Why runs failed. `was_shown` says that the policy had been trained on their episodes."""
+    description = policy.description
+    if unexplained(description.task, demos, description.response) > UNEXPLAINED:
+        return "commands"
+    if "far_start" in trial.reasons:
+        return "far_start"
+    if np.median([path_length(path) for path in trial.shown]) > LONG * description.envelope.length:
+        return "length"
+    if trial.scattered and not description.task.has_objects:
+        return "scatter"
+    if trial.errors and max(trial.errors) <= MOST_ERROR and was_shown:
+        return "objects"
+    return "fit" if was_shown else "coverage"
+
+
+def _facts(task: Task, trial: Trial) -> dict[str, Any]:
     scale, unit = (1.0, "") if task.entities[task.robot].kind == "vector" else (task.unit, " m")
-    name = "unicycle" if is_twist else "servo"
+    name = "unicycle" if task.action.kind == "twist" else "servo"
     summary = (
-        f"in a {name} model, {sum(passed)} of {len(passed)} runs from the recorded starts finished "
-        f"and kept to a recorded path. The widest gap was {max(gaps) * scale:.2f}{unit}, and "
-        f"{allowed * scale:.2f}{unit} is allowed."
+        f"in a fitted {name} model, {sum(trial.retraced)} of {len(trial.gaps)} runs from the "
+        "recorded starts finished and kept to a recorded path. The widest gap was "
+        f"{max(trial.gaps) * scale:.2f}{unit}, and {trial.allowed * scale:.2f}{unit} is allowed."
     )
-    if early := [f"{count} by {why}" for why, count in stops.items() if why not in OWN_STOPS]:
+    if early := [f"{count} by {why}" for why, count in trial.stops.items() if why not in OWN_STOPS]:
         summary += f" Stopped early: {', '.join(early)}."
     facts = {
         "method": name,
-        "gaps": [value * scale for value in gaps],
-        "allowed_gap": allowed * scale,
-        "stops": dict(stops),
-        "summary": summary,
+        "gaps": [value * scale for value in trial.gaps],
+        "allowed_gap": trial.allowed * scale,
+        "stops": dict(trial.stops),
     }
-    return Check(facts, shown, made, passed, others)
-
-
-def _allowance(task: Task, shown: list[np.ndarray], spread: list[float]) -> float:
-    """Half as much again as the demonstrations lie from the tested ones, within bounds."""
-    extent = np.median([np.linalg.norm(np.ptp(path, axis=0)) for path in shown])
-    longest = max(np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in shown)
-    allowed = np.clip(1.5 * np.median(spread or [0]), CLOSE * extent, FAR * extent)
-    # The controller stops on entering the goal, where a demonstration may drive on to its middle.
-    short = 1.5 * task.goal.tolerance if task.goal else 0
-    return float(max(allowed, short) + longest / POINTS / 2)
-
-
-def _compare_actions(policy: Policy, tested: Demonstrations, _: Demonstrations) -> Check:
-    """Nothing models the objects, so the policy is shown the recorded observations."""
-    task, controller = policy.description.task, Controller(policy, until="time", guards=False)
-    shown, made, errors = [], [], []
-    for states, actions in tested:
-        controller.reset()
-        predicted = np.array([controller.step(state).action for state in states])
-        still = states[:, task.columns(task.robot)] if task.action.kind == "position" else 0
-        shown.append(actions)
-        made.append(predicted)
-        errors.append(np.abs(predicted - actions).sum() / max(np.abs(actions - still).sum(), 1e-12))
-    passed = [bool(error <= MOST_ERROR) for error in errors]
-    summary = (
-        f"its actions on the recorded observations miss by {np.mean(errors):.0%} of the commanded "
-        f"motion, and by under {MOST_ERROR:.0%} in {sum(passed)} of {len(passed)} episodes. "
-        "Nothing models the objects, so this does not show that it completes the task."
-    )
-    facts = {"method": "actions", "errors": list(map(float, errors)), "summary": summary}
-    return Check(facts, shown, made, passed, [])
+    if task.has_objects:
+        facts.update(method="actions", errors=trial.errors)
+        summary += (
+            f" Its actions on the recorded observations miss by {np.mean(trial.errors):.0%} of the "
+            "commanded motion. The objects only moved as recorded, so this does not show that it "
+            "completes the task."
+        )
+    return facts | {"summary": summary}

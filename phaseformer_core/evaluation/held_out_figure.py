@@ -23,11 +23,13 @@ MADE = {True: {"color": ROUTES[0]}, False: {"color": FAILURES["collision"]}}
 def save_check(path: Path, task: Task, check: Check) -> None:
     """Paths from above, or else one panel for each joint or action."""
     figure = Figure((8, 6.4), dpi=110, layout="constrained")
-    made = [(line, MADE[passed]) for line, passed in zip(check.made, check.passed, strict=True)]
-    lines = [(line, TRAINED) for line in check.others] + [(line, SHOWN) for line in check.shown]
+    trial = check.trial
+    made = [(line, MADE[passed]) for line, passed in zip(trial.made, trial.passed, strict=True)]
+    lines = [(line, TRAINED) for line in trial.others] + [(line, SHOWN) for line in trial.shown]
     if task.has_objects:
-        worst = int(np.argmax(check.facts["errors"]))
-        _draw_columns(figure, task, [lines[worst], made[worst]], "share of the worst episode")
+        worst = int(np.argmax(trial.errors))
+        pair = zip(trial.actions[worst], (SHOWN, MADE[trial.passed[worst]]), strict=True)
+        _draw_columns(figure, task, list(pair), "share of the worst episode")
     elif task.entities[task.robot].kind == "vector":
         even = [(evenly(line), style) for line, style in lines + made]
         _draw_columns(figure, task, even, "share of the path")
@@ -41,7 +43,7 @@ def save_check(path: Path, task: Task, check: Check) -> None:
     held = bool(check.facts["held_out"])
     legend: dict[str, Any] = {"held out" if held else "trained on": SHOWN}
     legend |= {"policy, passed": MADE[True], "policy, failed": MADE[False]}
-    legend |= {"trained on": TRAINED} if check.others else {}
+    legend |= {"trained on": TRAINED} if trial.others and not task.has_objects else {}
     handles = [Line2D([], [], label=label, **style) for label, style in legend.items()]
     figure.legend(handles=handles, loc="outside lower center", ncol=4, frameon=False)
     subject = "held-out check" if held else "check on the training data"

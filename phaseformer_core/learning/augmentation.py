@@ -17,7 +17,9 @@ def drop_pauses(task: Task, demos: Demonstrations) -> Demonstrations:
     """Without the steps where nothing happens: a policy that learns to wait there never leaves."""
     activity = demos.actions
     if task.action.kind == "position":
-        activity = np.diff(demos.states, axis=0, append=demos.states[-1:])
+        # A target that moves counts too: it tightens a grip, or takes up a load.
+        both = np.hstack([demos.states, demos.actions])
+        activity = np.diff(both, axis=0, append=both[-1:])
         activity[demos.episode_ends - 1] = 0
     kept = (np.abs(activity) > IDLE * np.sqrt(np.square(activity).mean(axis=0))).any(axis=1)
     kept[demos.episode_ends - 1] = True
@@ -68,14 +70,14 @@ def correct(
     correction.
     """
     if layout.action == TWIST:
-        forward, side, heading = error[0], error[1], error[2]
-        steer = gain**2 * action[0] / speed**2 * side + 2 * gain * heading
+        forward, side, heading, v = error[0], error[1], error[2], layout.gain[0] * action[0]
+        steer = gain**2 * v / speed**2 * side + 2 * gain * heading
         error[0] -= gain * forward * period
-        error[1] += action[0] * heading * period
+        error[1] += v * heading * period
         error[2] -= steer * period
-        action[0] -= gain * forward
-        action[1] -= steer
+        action[0] -= gain * forward / layout.gain[0]
+        action[1] -= steer / layout.gain[1]
     elif layout.action == VELOCITY:
         for index in range(len(error)):
-            action[index] -= gain * error[index]
+            action[index] -= gain * error[index] / layout.gain[index]
             error[index] -= gain * error[index] * period

@@ -20,7 +20,7 @@ from ..features import (
 from ..recipe import Recipe
 from ..task import Task
 from .augmentation import correct, displace, mirror_actions, mirror_states
-from .scales import Scales
+from .scales import Scales, in_units
 from .score import action_scores
 
 BANDWIDTH = 0.1  # lengths, where the recipe gives none
@@ -61,13 +61,14 @@ class Sampler:
         scales: Scales,
         episodes: np.ndarray,
     ) -> None:
-        self._recipe, self._layout = recipe, make_layout(task, recipe.inputs, routes.max() + 1)
+        self._recipe = recipe
+        self._layout = make_layout(task, recipe.inputs, routes.max() + 1, scales.response.gain)
         self.tokens, self.features = feature_sizes(self._layout)
         self._table = _tabulate(task, demos.select(episodes), routes[episodes], recipe, scales)
         augmentation = recipe.augmentation
         spread = np.full(task.state_size, scales.length)
         spread[task.angle_columns] /= scales.radius
-        self._tube = augmentation.tube * spread[task.columns(task.robot)]
+        self._tube = augmentation.tube * spread[task.columns(task.robot)] * scales.units
         self._steering = augmentation.gain * scales.frequency, scales.speed, 1 / task.rate
         self.scaling = self._measure_scaling()
 
@@ -140,7 +141,9 @@ def _tabulate(
     scores = np.zeros_like(actions)
     if recipe.score.weight:
         bandwidth = recipe.score.bandwidth or BANDWIDTH * scales.length
-        scores = action_scores(task, demos, bandwidth, recipe.score.references)
+        alike = in_units(task, demos, scales.units)
+        scores = action_scores(task, alike, bandwidth, recipe.score.references)
+        scores *= np.divide(scales.response.gain, scales.units[: task.action_size])
     goals, has_goal = states[rows + after], sees_goal(task, recipe.inputs)
     if task.goal and has_goal and not recipe.augmentation.end_goals:
         goals[:, task.columns(task.goal.entity)] = task.goal.states[0]

@@ -12,15 +12,17 @@ from ..demos.demonstrations import Demonstrations
 from ..demos.routes import find_routes
 from ..errors import InputError
 from ..recipe import Recipe
-from ..runtime.policy import Description, Policy, Timing
+from ..response.fitting import anticipated, fit_response
+from ..runtime.policy import Description, Policy, Targets, Timing
 from ..task import Task
 from .augmentation import drop_pauses
 from .baselines.base import Baseline
+from .envelope import measure_envelope, measure_targets
 from .lowering import lower
 from .methods import METHODS
 from .regression import Regression
 from .sampling import Sampler
-from .scales import Scales, measure_envelope, measure_scales
+from .scales import Scales, in_units, measure_scales
 from .serving import weights_of
 from .trainer import Trainer
 
@@ -36,12 +38,16 @@ def train(
     checkpoints: Path | None = None,
 ) -> Policy:
     """With a folder for `checkpoints`, an interrupted run goes on when it is called again."""
-    demos = _usable(task, demos, recipe)
+    _check(task, demos, recipe)
+    response = fit_response(task, demos)
+    shown = demos = anticipated(task, demos, response) if recipe.inputs.ahead else demos
+    demos = drop_pauses(task, demos) if recipe.augmentation.drop_pauses else demos
     recipe = _lengthened(recipe, demos)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; train with --device cpu")
-    scales = measure_scales(task, demos)
-    routes = find_routes(demos, task).labels if recipe.inputs.route else np.zeros(len(demos), int)
+    scales, routes = measure_scales(task, demos, response), np.zeros(len(demos), int)
+    if recipe.inputs.route:
+        routes = find_routes(in_units(task, demos, scales.units), task).labels
     order = np.random.default_rng(seed).permutation(len(demos))
     count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
     sampler, held_out = Sampler(task, demos, routes, recipe, scales, np.sort(order[count:])), None
@@ -59,7 +65,8 @@ def train(
     )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    return package(task, demos, routes, recipe, model, sampler.scaling, scales)
+    targets = measure_targets(task, shown, scales)
+    return package(task, demos, routes, recipe, model, sampler.scaling, scales, targets)
 
 
 def package(
@@ -70,6 +77,7 @@ def package(
     model: Regression | Baseline,
     scaling: dict[str, np.ndarray],
     scales: Scales,
+    targets: Targets | None,
 ) -> Policy:
     """A model, lowered, with all that the controller must know of its demonstrations."""
     envelope, tensors = measure_envelope(task, demos, routes, scales)
@@ -85,20 +93,20 @@ def package(
     goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
     timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
     settings = recipe.inputs, recipe.actions, int(routes.max()) + 1, timing, envelope
-    description = Description(task, msgspec.to_builtins(recipe), *settings, *programs.values())
+    description = Description(
+        task, msgspec.to_builtins(recipe), *settings, scales.response, targets, *programs.values()
+    )
     return Policy(description, tensors | scaling)
 
 
-def _usable(task: Task, demos: Demonstrations, recipe: Recipe) -> Demonstrations:
+def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:
     demos.check(task, "the demonstrations")
     if recipe.actions.achieved and not task.action.servo:
         raise InputError(
             f"recipe {recipe.name}: `actions.achieved` needs `action.servo` in task {task.name}"
         )
-    moving = drop_pauses(task, demos)
-    if not len(moving):
+    if not len(drop_pauses(task, demos)):
         raise InputError("the robot never moves in these demonstrations; record some where it does")
-    return moving if recipe.augmentation.drop_pauses else demos
 
 
 def _lengthened(recipe: Recipe, demos: Demonstrations) -> Recipe:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..compiling import kernel
-from ..features import POSITION, TWIST
+from ..response.model import aim_of
 from .guards import distance_at
 from .records import ESTIMATOR, PROGRESS
+from .stall import excess
 
 LEAD = 0.5  # s; the progress clock waits for a robot that is half of this behind
-PATIENCE = 1.0  # s in which the command must be enough to cover the slack
 
 
 @kernel
@@ -22,28 +22,25 @@ def raise_phase(episode: Any, phase: float) -> None:
 
 @kernel
 def _is_behind(settings: Any, episode: Any, paths: np.ndarray) -> bool:
-    """Whether the robot is away from every demonstration at ρ, and nearer to an earlier part."""
+    """Whether the robot is away from every demonstration at ρ, and nearer to an earlier part.
+
+    The lead shrinks to nothing towards the end, or the episode would end short of it.
+    """
     here = distance_at(paths, episode.phase, episode)
-    earlier = episode.phase - max(LEAD / settings.duration, 1 / len(paths))
+    earlier = episode.phase - max(min(LEAD / settings.duration, 1 - episode.phase), 1 / len(paths))
     return here > settings.slack and distance_at(paths, earlier, episode) < here
 
 
 @kernel
 def _is_driven(settings: Any, episode: Any) -> bool:
-    """Whether the policy still tries to move. If it does not, waiting would never end.
-
-    That happens where a sluggish robot was shown turning back: its commands reverse before it does.
-    """
-    layout, square = settings.layout, 0.0
+    """Whether the command should move the robot. If it should not, waiting would never end."""
+    square = 0.0  # of the motion that is asked for in a second, over the least that counts
     for index in range(settings.action_size):
-        speed = episode.action[index]
-        if layout.action == POSITION:
-            speed -= episode.latest[layout.entities[layout.robot].column + index]
-            speed /= settings.period
-        elif layout.action == TWIST and index:
-            speed *= settings.radius
-        square += speed**2
-    return square * PATIENCE**2 > (settings.slack * episode.pace) ** 2
+        asked = aim_of(settings.response, index, episode.action[index])
+        if settings.response.is_position:
+            asked = excess(settings, index, asked - episode.measured[index])
+        square += (asked / settings.least_owed[index]) ** 2
+    return square > episode.pace**2
 
 
 @kernel

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from . import guards as _guards
 from . import limits, stepping
-from .machine import build_machine
+from .machine import build_machine, distance_space
 from .policy import Policy
 from .records import ASKED, REASONS
 
@@ -37,7 +37,8 @@ class Controller:
             whole, and phase and the time limit with it, so the path stays the same.
         until: Done on reaching the task's `goal` (or, if it has none, when phase ends), when
             `phase` ends, or only when `time` runs out. The time limit always holds.
-        guards: Also stop on a start or a path far from the demonstrations, and on a pose jump.
+        guards: Also stop on a start or a path far from the demonstrations, on a pose jump, and
+            when commanded motion does not happen.
     """
 
     def __init__(
@@ -115,8 +116,7 @@ class Controller:
     def start_distance(self, observation: ArrayLike) -> float:
         """How far the robot is from the nearest demonstrated start, heading included."""
         state = np.asarray(observation, float)[self.task.columns(self.task.robot)]
-        radius = self.policy.description.envelope.radius
-        point = _guards.embedded(state, self.task.action.kind == "twist", radius)
+        point = _guards.embedded(state, *distance_space(self.policy.description))
         return _guards.nearest_start(self._machine.starts, point, self._machine.episode[0])[1]
 
     def _configure(

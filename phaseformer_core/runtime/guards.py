@@ -8,31 +8,36 @@ import numpy as np
 from ..compiling import kernel, vectorised
 from ..features import POSE, VECTOR, place
 from ..geometry import wrap
-from .records import FAR_START, MAX_STARTS, POSE_JUMP, RUNNING, STRAYED
+from .records import FAR_START, MAX_STARTS, POSE_JUMP, RUNNING, STALLED, STRAYED
+from .stall import has_stalled
 
 FARTHEST = 1e15  # squares of this still fit a float32
 
 
 @kernel
-def embed(state: np.ndarray, is_pose: bool, radius: float, point: np.ndarray) -> None:
+def embed(
+    state: np.ndarray, is_pose: bool, radius: float, weights: np.ndarray, point: np.ndarray
+) -> None:
     """A robot's state as a point in a Euclidean space: a heading lies on a circle of `radius`."""
     for index in range(len(state)):
-        point[index] = min(max(state[index], -FARTHEST), FARTHEST)
+        point[index] = min(max(state[index] * weights[index], -FARTHEST), FARTHEST)
     if is_pose:
         point[2], point[3] = radius * math.cos(state[2]), radius * math.sin(state[2])
 
 
 @kernel
-def embed_all(states: np.ndarray, is_pose: bool, radius: float, points: np.ndarray) -> None:
+def embed_all(
+    states: np.ndarray, is_pose: bool, radius: float, weights: np.ndarray, points: np.ndarray
+) -> None:
     for row in range(len(states)):
-        embed(states[row], is_pose, radius, points[row])
+        embed(states[row], is_pose, radius, weights, points[row])
 
 
-def embedded(states: np.ndarray, is_pose: bool, radius: float) -> np.ndarray:
+def embedded(states: np.ndarray, is_pose: bool, radius: float, weights: np.ndarray) -> np.ndarray:
     """`embed` along the last axis."""
     rows = np.array(states.reshape(-1, states.shape[-1]), float, order="C")
     points = np.empty((len(rows), rows.shape[1] + is_pose), np.float32)
-    embed_all(rows, is_pose, radius, points)
+    embed_all(rows, is_pose, radius, np.array(weights, float), points)
     return points.reshape(*states.shape[:-1], -1)
 
 
@@ -101,13 +106,16 @@ def _has_strayed(settings: Any, episode: Any, paths: np.ndarray) -> bool:
 @kernel
 def check(settings: Any, episode: Any, paths: np.ndarray, dt: float) -> int:
     """The reason that the robot's latest state is not safe to act on, or RUNNING."""
+    stalled = has_stalled(settings, episode, dt)
     if episode.seen == 1:
         return RUNNING if episode.start_distance <= settings.start else FAR_START
     # Messages can arrive in a burst, so a short dt does not prove a short time.
     reach = settings.jump + settings.speed * max(dt, settings.period)
     if not distance(episode.before[: paths.shape[1]], episode.point) <= reach:
         return POSE_JUMP
-    return STRAYED if _has_strayed(settings, episode, paths) else RUNNING
+    if _has_strayed(settings, episode, paths):
+        return STRAYED
+    return STALLED if stalled else RUNNING
 
 
 @kernel

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from ..features import feature_sizes, make_layout
+from ..response.model import response_record
 from ..task import Servo, Task
 from .guards import embedded
 from .policy import Description, Policy
@@ -22,10 +23,13 @@ def build_machine(policy: Policy) -> Machine:
     description, tensors = policy.description, policy.tensors
     task, records = description.task, np.zeros(1, SETTINGS)
     settings = records[0]
-    settings["layout"] = make_layout(task, description.inputs, description.routes)
+    _check_sizes(description)
+    gain = description.response.gain
+    settings["layout"] = make_layout(task, description.inputs, description.routes, gain)
     features = feature_sizes(settings["layout"])[1]
     _check(policy, features)
     _set_control(settings, description)
+    _set_response(settings, description)
     _set_goal(settings, task)
     for name in "action_mean", "action_unit":
         settings[name][: task.action_size] = tensors[name]
@@ -43,7 +47,7 @@ def build_machine(policy: Policy) -> Machine:
     settings["phase_at"] = assembly.phase
     settings["estimator_length"] = len(assembly.instructions[0])
 
-    space = task.entities[task.robot].kind == "pose", description.envelope.radius
+    space = distance_space(description)
     return Machine(
         settings=records,
         episode=np.zeros(1, EPISODE),
@@ -56,6 +60,23 @@ def build_machine(policy: Policy) -> Machine:
         codes=assembly.codes,
         words=assembly.words,
     )
+
+
+def distance_space(description: Description) -> tuple[bool, float, np.ndarray]:
+    """The arguments with which `guards.embedded` places the robot's states."""
+    envelope = description.envelope
+    return description.task.action.kind == "twist", envelope.radius, 1 / np.array(envelope.units)
+
+
+def _check_sizes(description: Description) -> None:
+    task, targets = description.task, description.targets
+    per_action = [description.response.gain, *(msgspec.structs.astuple(targets) if targets else ())]
+    if (
+        {len(values) for values in per_action} != {task.action_size}
+        or len(description.envelope.units) != task.entities[task.robot].size
+        or (targets is None) == (task.action.kind == "position")
+    ):
+        raise ValueError("its response or its limits do not fit its task")
 
 
 def _check(policy: Policy, features: int) -> None:
@@ -113,6 +134,24 @@ def _set_control(settings: Any, description: Description) -> None:
     if servo:
         settings["servo"] = _servo_response(servo, 1 / task.rate)
         settings["brake"] = 1 / math.sqrt(servo.stiffness)
+
+
+def _set_response(settings: Any, description: Description) -> None:
+    """The response, and how much motion must be missing for a stall (see `stall.has_stalled`)."""
+    task, envelope, size = description.task, description.envelope, description.task.action_size
+    settings["response"] = response_record(description.response, task)
+    settings["ahead"] = description.inputs.ahead
+    settings["weights"][: len(envelope.units)] = distance_space(description)[2]
+    least = max(envelope.slack, 1e-9) * np.array(envelope.units[:size])
+    if targets := description.targets:
+        settings["target_rate"][:size], settings["first_lead"][:size] = targets.rate, targets.first
+        settings["held"][:, :size] = targets.least_held, targets.most_held
+        least, hard = 0.4 * least, 7 * least
+    else:
+        least[1:] /= max(envelope.radius, 1e-9) if task.action.kind == "twist" else 1
+        top = np.abs([envelope.low, envelope.high]).max(axis=0) * np.abs(description.response.gain)
+        hard = np.maximum(0.3 * top, 3 * least)
+    settings["least_owed"][:size], settings["hard_owed"][:size] = least, hard
 
 
 def _set_goal(settings: Any, task: Task) -> None:

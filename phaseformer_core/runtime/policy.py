@@ -15,11 +15,13 @@ from safetensors.numpy import save
 from ..errors import InputError
 from ..files import locate, replacing
 from ..recipe import Actions, Inputs
+from ..response.model import Response
 from ..settings import Fraction, NonNegative, Number, Positive, Settings, convert
 from ..task import Task
+from .migration import from_format_1
 from .program import Program
 
-FORMAT = 1
+FORMAT = 2
 MAX_FILE_BYTES = 1 << 30
 
 
@@ -33,7 +35,7 @@ class Timing(Settings, frozen=True):
 
 
 class Envelope(Settings, frozen=True):
-    """How far the demonstrations reach. Distances are in the robot's units."""
+    """How far the demonstrations reach. Distances are between states divided by `units`."""
 
     low: tuple[Number, ...]  # of an action
     high: tuple[Number, ...]
@@ -44,6 +46,21 @@ class Envelope(Settings, frozen=True):
     stray: Positive
     jump: Positive  # between two observations, beyond what `speed` explains
     speed: NonNegative
+    units: tuple[Annotated[float, Meta(ge=1e-12, le=1e12)], ...]  # of each of the robot's values
+
+    @property
+    def length(self) -> float:
+        """The scale of the demonstrations that the distances above are shares of."""
+        return 2 * self.radius
+
+
+class Targets(Settings, frozen=True):
+    """Of a position action, by value. An error is the settled response less the position."""
+
+    rate: tuple[Positive, ...]  # the fastest that a target may move, per second
+    least_held: tuple[Number, ...]  # errors that last at rest, under a load or in a grip
+    most_held: tuple[Number, ...]
+    first: tuple[Number, ...]  # the one that episodes begin with
 
 
 class Description(Settings, frozen=True):
@@ -54,6 +71,8 @@ class Description(Settings, frozen=True):
     routes: Annotated[int, Meta(ge=1, le=16)]
     timing: Timing
     envelope: Envelope
+    response: Response
+    targets: Targets | None
     network: Program | None  # None for a method that runs through torch
     estimator: Program | None
 
@@ -96,16 +115,18 @@ class Policy:
             raise InputError(
                 f"{path}: not a whole policy file ({error}); copy or train it again"
             ) from None
+        if metadata["format"] == "1":
+            content = from_format_1(content, path)
         return cls(convert(content, Description, path), tensors, str(path))
 
 
 def _check_format(metadata: dict[str, str], path: Path) -> None:
     if not {"format", "description"} <= set(metadata):
         raise InputError(f"{path}: not a Phaseformer policy; make one with `phaseformer train`")
-    if metadata["format"] != str(FORMAT):
+    if metadata["format"] not in ("1", str(FORMAT)):
         raise InputError(
-            f"{path}: has format {metadata['format'][:20]!r} and this version reads {FORMAT}; "
-            "upgrade phaseformer_ros"
+            f"{path}: has format {metadata['format'][:20]!r} and this version reads up to "
+            f"{FORMAT}; upgrade phaseformer_ros"
         )
 
 

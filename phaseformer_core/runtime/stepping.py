@@ -7,6 +7,7 @@ import numpy as np
 
 from ..compiling import kernel
 from ..features import POSE, write_features
+from ..response.model import add_travel, follow, move
 from . import clocks, guards, limits, playback
 from .kernels import run
 from .records import ESTIMATOR, GOAL, PHASE, RUNNING, TIME_LIMIT
@@ -31,14 +32,34 @@ class Machine(NamedTuple):
 
 
 @kernel
-def _observe(settings: Any, episode: Any, machine: Machine, observation: np.ndarray) -> None:
+def _track(settings: Any, episode: Any, state: np.ndarray, dt: float) -> None:
+    """Keep the response in step with the robot, and move `state` to where its commands lead."""
+    response = settings.response
+    if episode.seen:
+        follow(response, episode.motion, episode.action, dt)
+        add_travel(response, episode.measured, state, episode.travel)
+    else:
+        add_travel(response, state, state, episode.travel)
+    for index in range(len(state)):
+        episode.measured[index] = state[index]
+    if not episode.seen:
+        limits.begin(settings, episode)
+    if settings.ahead:
+        move(response, state, episode.motion.pending)
+
+
+@kernel
+def _observe(
+    settings: Any, episode: Any, machine: Machine, observation: np.ndarray, dt: float
+) -> None:
     robot = settings.layout.entities[settings.layout.robot]
     for index in range(settings.state_size):
         episode.latest[index] = observation[index]
     for index in range(robot.size + 1):
         episode.before[index] = episode.point[index]
     state = episode.latest[robot.column : robot.column + robot.size]
-    guards.embed(state, robot.kind == POSE, settings.radius, episode.point)
+    _track(settings, episode, state, dt)
+    guards.embed(state, robot.kind == POSE, settings.radius, settings.weights, episode.point)
     episode.goal_error = guards.goal_error(settings, episode.latest)
     episode.seen += 1
     if episode.seen == 1:
@@ -48,7 +69,6 @@ def _observe(settings: Any, episode: Any, machine: Machine, observation: np.ndar
             machine.starts, episode.point, episode
         )
         episode.route = machine.start_routes[nearest]
-        limits.halt(settings, episode)
 
 
 @kernel
@@ -84,7 +104,7 @@ def prepare(machine: Machine, observation: np.ndarray, dt: float, phase: float) 
             return INVALID
     if episode.reason != RUNNING and episode.seen:
         return REST
-    _observe(settings, episode, machine, observation)
+    _observe(settings, episode, machine, observation, dt)
     dt = dt if episode.seen > 1 else settings.period
     seconds = dt * episode.pace  # of demonstration; the pace is 0 until the first command
     episode.elapsed += seconds

@@ -147,8 +147,8 @@ def test_it_says_why_it_is_done(until, reason):
     assert (steps[-1].reason, steps[-1].phase) == (reason, 1)
 
 
-def test_a_blocked_robot_holds_its_phase_until_the_time_limit():
-    controller = Controller.load("nav_dual_path")
+def test_without_guards_a_blocked_robot_holds_its_phase_until_the_time_limit():
+    controller = Controller.load("nav_dual_path", guards=False)
     steps = [controller.step(START) for _ in range(151)]
     assert [step.reason for step in steps[-2:]] == ["", "time_limit"]
     assert steps[-1].phase < 0.1
@@ -162,8 +162,8 @@ def test_guards_name_a_far_start_a_jump_and_straying():
     controller.step(START)
     assert controller.step(START + [0, 1.5, 0]).reason == "pose_jump"
     controller.reset()
-    steps = [controller.step(START + [0.1 * k, 0, 0]) for k in range(25)]
-    assert (steps[5].reason, steps[-1].reason) == ("", "strayed")
+    steps = [controller.step(START + [0.25 * k, 0, 0]) for k in range(10)]
+    assert (steps[2].reason, steps[-1].reason) == ("", "strayed")
 
 
 @pytest.mark.parametrize("name", ["nav_dual_path", "pusht"])
@@ -198,7 +198,7 @@ def test_a_given_phase_replaces_the_clock_but_never_falls():
 
 
 def test_a_stalled_policy_plays_later_steps_of_its_plan():
-    controller = Controller.load("pusht")
+    controller = Controller.load("pusht", guards=False)
     reach = [np.linalg.norm(controller.step(TABLE, phase=0).action - TABLE[:2]) for _ in range(15)]
     assert reach[-1] > 2 * reach[4]
 

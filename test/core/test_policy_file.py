@@ -53,9 +53,9 @@ def test_other_files_and_newer_formats_are_named(tmp_path, monkeypatch):
         Policy.load(tmp_path / "other")
     policy = Policy.load(SMALL)
     with monkeypatch.context() as patch:
-        patch.setattr(policy_module, "FORMAT", 2)
+        patch.setattr(policy_module, "FORMAT", 3)
         policy.save(tmp_path / "newer")
-    with pytest.raises(InputError, match="format '2'.*upgrade"):
+    with pytest.raises(InputError, match="format '3'.*upgrade"):
         Policy.load(tmp_path / "newer")
 
 

@@ -1,0 +1,101 @@
+"""One policy, tried on recorded episodes: driven in the fitted model, and shown what was seen."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..demos.demonstrations import Demonstrations
+from ..demos.routes import positions
+from ..runtime.controller import Controller
+from ..runtime.policy import Policy
+from ..sims.fitted import FittedRobot
+from .episodes import OWN_STOPS, run_episode
+from .paths import gap
+
+# In the policy's lengths (see `Scales`): a gap this small always passes, and this large never does.
+CLOSE, FAR = 0.2, 1.0
+MOST_ERROR = 0.8  # of the error of standing still
+OTHERS = 16  # training episodes whose spread sets the allowed gap
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Lists have one item for each tested episode. Distances are in the policy's units."""
+
+    shown: list[np.ndarray]  # the recorded paths
+    made: list[np.ndarray]  # the policy's
+    others: list[np.ndarray]  # some paths that it was trained on
+    reasons: list[str]
+    gaps: list[float]
+    allowed: float
+    scattered: bool  # whether the demonstrations lie farther apart than any gap that is allowed
+    errors: list[float] = field(default_factory=list)  # of the actions, for a task with objects
+    actions: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # shown, predicted
+
+    @property
+    def retraced(self) -> list[bool]:
+        pairs = zip(self.reasons, self.gaps, strict=True)
+        return [reason in OWN_STOPS and value <= self.allowed for reason, value in pairs]
+
+    @property
+    def passed(self) -> list[bool]:
+        """Where people moved objects in many ways, predicting their actions passes too."""
+        if not (self.errors and self.scattered):
+            return self.retraced
+        pairs = zip(self.retraced, self.errors, strict=True)
+        return [retraced or error <= MOST_ERROR for retraced, error in pairs]
+
+    @property
+    def stops(self) -> Counter[str]:
+        return Counter(self.reasons)
+
+
+def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> Trial:
+    """Drive from each tested start. The route is the policy's choice, so any tested path counts."""
+    description, controller = policy.description, Controller(policy)
+    task, envelope = description.task, description.envelope
+
+    def path(states: np.ndarray) -> np.ndarray:
+        places = positions(states, task)
+        return places / envelope.units[: places.shape[1]]
+
+    robots = (
+        FittedRobot(task, description.response, tested.select([index]), envelope.units)
+        for index in range(len(tested))
+    )
+    episodes = [run_episode(controller, robot) for robot in robots]
+    shown, made = [path(states) for states, _ in tested], [path(e.states) for e in episodes]
+    sample = kept.select(np.random.default_rng(0).permutation(len(kept))[:OTHERS])
+    others = [] if kept is tested else [path(states) for states, _ in sample]
+    length = envelope.length
+    gaps, spread = (
+        [min(gap(a, b, length / 50) for b in shown) for a in paths] for paths in (made, others)
+    )
+    usual = float(np.median(spread or [0]))
+    allowed = float(np.clip(1.5 * usual, CLOSE * length, FAR * length))
+    # The controller stops on entering the goal, where a demonstration may drive on to its middle.
+    if task.goal and task.goal.entity == task.robot:
+        allowed = max(allowed, 1.5 * task.goal.tolerance)
+    reasons, scattered = [episode.reason for episode in episodes], usual > FAR * length
+    compared = _compare_actions(policy, tested) if task.has_objects else ([], [])
+    return Trial(shown, made, others, reasons, gaps, allowed, scattered, *compared)
+
+
+def _compare_actions(
+    policy: Policy, tested: Demonstrations
+) -> tuple[list[float], list[tuple[np.ndarray, np.ndarray]]]:
+    """Each episode's error as a share of the commanded motion, and its (shown, predicted)."""
+    task, controller = policy.description.task, Controller(policy, until="time", guards=False)
+    response, errors, pairs = policy.description.response, [], []
+    weights = np.abs(response.gain) / policy.description.envelope.units[: task.action_size]
+    for states, actions in tested:
+        controller.reset()
+        predicted = np.array([controller.step(state).action for state in states])
+        still = np.zeros(1)
+        if task.action.kind == "position":
+            still = (states[:, task.columns(task.robot)] - response.offset) / response.gain
+        missed, asked = ((np.abs(actions - other) * weights).sum() for other in (predicted, still))
+        errors.append(float(missed / max(asked, 1e-12)))
+        pairs.append((actions, predicted))
+    return errors, pairs

@@ -1,0 +1,123 @@
+"""The limits that a controller keeps, from what was shown. None rests on one sample."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.spatial import cKDTree
+
+from ..demos.demonstrations import Demonstrations
+from ..response.fitting import replayed
+from ..runtime.guards import embedded
+from ..runtime.policy import Envelope, Targets
+from ..runtime.records import MAX_PATHS, MAX_STARTS
+from ..task import Task
+from .scales import Scales
+
+MARGIN = 1.5  # on the fastest motion and the largest steady error that were shown
+
+
+def measure_envelope(
+    task: Task, demos: Demonstrations, routes: np.ndarray, scales: Scales
+) -> tuple[Envelope, dict[str, np.ndarray]]:
+    """The limits, and the `starts` and `paths` that distances are taken from."""
+    columns = task.columns(task.robot)
+    space = task.action.kind == "twist", scales.radius, 1 / scales.units
+    chosen = np.sort(np.random.default_rng(0).permutation(len(demos))[:MAX_STARTS])
+    demos = demos.select(chosen)
+    phases = int(np.clip(demos.lengths.mean() / 2, 128, 2048))
+    every_path = demos.over_phase(task, phases)[..., columns]
+    paths = every_path[_spread_out(embedded(every_path[:, :: phases // 16], *space))]
+    points, starts = embedded(demos.states[:, columns], *space), every_path[:, 0]
+    kept = embedded(paths, *space).reshape(-1, points.shape[1])
+    uncovered = np.quantile(cKDTree(kept).query(points[:: 1 + len(points) // 20_000])[0], 0.999)
+    gaps = cKDTree(points[demos.episode_starts]).query(points[demos.episode_starts], 2)[0][:, 1]
+    spacing = min(2 * np.quantile(gaps, 0.9), scales.length) if len(gaps) > 1 else 0
+    steps = np.linalg.norm(_steps(points, demos), axis=1, keepdims=True)
+    envelope = Envelope(
+        *_action_limits(task, demos, scales),
+        radius=scales.radius,
+        slack=0.05 * scales.length,
+        stall=0.14 * scales.length,
+        start=float(0.35 * scales.length + spacing),
+        stray=float(0.5 * scales.length + max(min(uncovered, scales.length), spacing)),
+        jump=0.2 * scales.length,
+        speed=float(MARGIN * task.rate * sustained(steps, demos)[0]),
+        units=tuple(scales.units.tolist()),
+    )
+    tensors = {"starts": starts.astype(np.float32), "paths": paths.astype(np.float32)}
+    return envelope, tensors | {"start_routes": routes[chosen].astype(np.int8)}
+
+
+def measure_targets(task: Task, demos: Demonstrations, scales: Scales) -> Targets | None:
+    """What is known of position targets, from demonstrations that still have their pauses."""
+    if task.action.kind != "position":
+        return None
+    response, robot = scales.response, demos.states[:, task.columns(task.robot)]
+    gain, moves = np.abs(response.gain), np.abs(_steps(robot, demos))
+    changes = np.abs(_steps(demos.actions, demos))
+    fastest = [
+        sustained(changes, demos),
+        _recurring(changes, demos),
+        sustained(moves, demos) / gain,
+    ]
+    # A joint that never moved must still be able to come back to its place.
+    rate = np.maximum(
+        MARGIN * task.rate * np.max(fastest, axis=0), scales.speed / 4 * scales.units / gain
+    )
+    is_resting = moves <= 0.2 * np.maximum(
+        moves.mean(axis=0), scales.speed * scales.units / task.rate
+    )
+    errors = (replayed(task, demos, response)[0] - robot) * is_resting
+    low, high = (sign * MARGIN * sustained(np.maximum(sign * errors, 0), demos) for sign in (-1, 1))
+    aims = demos.actions * response.gain + response.offset
+    lead = np.median((aims - robot)[demos.episode_starts], axis=0).clip(low, high)
+    return Targets(*(tuple(values.tolist()) for values in (rate, low, high, lead)))
+
+
+def sustained(values: np.ndarray, demos: Demonstrations) -> np.ndarray:
+    """By column, the most that (steps, columns) `values` reach in three steps out of five.
+
+    From five episodes on, a second episode must have reached it too.
+    """
+    smooth = median_filter(values, (5, 1), mode="mirror")
+    return np.sort(np.maximum.reduceat(smooth, demos.episode_starts), axis=0)[-1 - (len(demos) > 4)]
+
+
+def _recurring(values: np.ndarray, demos: Demonstrations) -> np.ndarray:
+    """By column, the peak that most episodes have, such as the switch of a gripper."""
+    peaks = np.quantile(np.maximum.reduceat(values, demos.episode_starts), 0.5, 0, method="lower")
+    return np.minimum(peaks, np.partition(values, -2, axis=0)[-2])
+
+
+def _steps(values: np.ndarray, demos: Demonstrations) -> np.ndarray:
+    """The change from each step to the next; an episode's last step repeats the one before."""
+    steps = np.diff(values, axis=0, append=values[-1:])
+    steps[demos.episode_ends - 1] = steps[demos.episode_ends - 2]
+    return steps
+
+
+def _spread_out(paths: np.ndarray) -> list[int]:
+    """Paths that cover the rest: each is the farthest from those before it."""
+    flat, chosen, distances = paths.reshape(len(paths), -1), [], np.full(len(paths), np.inf)
+    for _ in range(min(len(paths), MAX_PATHS)):
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(flat - flat[chosen[-1]], axis=1))
+    return chosen
+
+
+def _action_limits(
+    task: Task, demos: Demonstrations, scales: Scales
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """No faster than was shown, with room to steer back to the path."""
+    low, high = np.array(task.action.low), np.array(task.action.high)
+    if task.action.kind != "position":
+        signed = (np.maximum(sign * demos.actions, 0) for sign in (-1, 1))
+        back, ahead = (np.maximum(sustained(v, demos), _recurring(v, demos)) for v in signed)
+        room = scales.speed / 4 * scales.units[: len(low)]
+        if task.action.kind == "twist":
+            room[1] = scales.frequency / 2
+        most = np.maximum(MARGIN * np.maximum(back, ahead), room / np.abs(scales.response.gain))
+        least = -most
+        if task.action.kind == "twist":
+            least[0], most[0] = -back[0], ahead[0]
+        low, high = np.maximum(low, least), np.minimum(high, most)
+    return tuple(low.tolist()), tuple(high.tolist())

@@ -1,0 +1,1 @@
+"""How a robot answers its commands: one model, fitted once, for training and the control step."""
