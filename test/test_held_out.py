@@ -173,13 +173,18 @@ def test_a_pick_and_place_that_works_is_good():
     assert result.facts["verdict"] == "good"
 
 
-def test_a_pick_and_place_that_works_is_not_poor_for_observing_its_cube():
+@pytest.mark.parametrize(("steps", "verdict"), [(20, "poor"), (800, "unproven")])
+def test_with_a_cube_the_verdict_follows_what_the_arm_does(steps, verdict):
     task = replace(robots.ARM, entities=robots.ARM.entities | {"cube": Entity("point")})
     demos = robots.pick_demonstrations(10)
     cubes = np.tile([0.2, 0.1], (len(demos.states), 1))
     demos = dataclasses.replace(demos, states=np.hstack([demos.states, cubes]))
-    policy = briefly(task, demos, 400)
-    assert check(policy, demos, lambda *_: policy).facts["verdict"] == "unproven"
+    changes = {"inputs": {"history": 0}, "training": {"steps": steps, "batch": 128}}
+    policy = training.train(task, demos, load_recipe("default", task, changes))
+    poses = robots.run(Controller(policy), robots.Arm(), 0.05, lambda q: [*q, 0.2, 0.1])[0]
+    arrived = (np.abs(poses[-1] - (-0.6, 0.85, 200)) < (0.05, 0.05, 5)).all()
+    assert check(policy, demos, lambda *_: policy).facts["verdict"] == verdict
+    assert arrived == (verdict == "unproven")
 
 
 def test_a_long_route_is_allowed_no_wider_a_gap_and_is_named_as_the_cause():

@@ -72,8 +72,8 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
     gaps, spread = (
         [min(gap(a, b, length / 50) for b in shown) for a in paths] for paths in (made, others)
     )
-    usual = float(np.median(spread or [0]))
-    allowed = float(np.clip(1.5 * usual, CLOSE * length, FAR * length))
+    usual = 1.5 * float(np.median(spread or [0]))
+    allowed = float(np.clip(usual, CLOSE * length, FAR * length))
     # The controller stops on entering the goal, where a demonstration may drive on to its middle.
     if task.goal and task.goal.entity == task.robot:
         allowed = max(allowed, 1.5 * task.goal.tolerance)

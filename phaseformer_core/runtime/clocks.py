@@ -10,7 +10,9 @@ from .guards import distance_at
 from .records import ESTIMATOR, PROGRESS
 from .stall import excess
 
-LEAD = 0.5  # s; the progress clock waits for a robot that is half of this behind
+# In s. The progress clock waits for a robot that is half of this behind. A base keeps its speed up
+# through a delay that was not shown; an arm that falls as far behind cuts its turning points.
+LEAD, POSITION_LEAD = 0.5, 0.2
 
 
 @kernel
@@ -27,7 +29,8 @@ def _is_behind(settings: Any, episode: Any, paths: np.ndarray) -> bool:
     The lead shrinks to nothing towards the end, or the episode would end short of it.
     """
     here = distance_at(paths, episode.phase, episode)
-    earlier = episode.phase - max(min(LEAD / settings.duration, 1 - episode.phase), 1 / len(paths))
+    lead = (POSITION_LEAD if settings.response.is_position else LEAD) / settings.duration
+    earlier = episode.phase - max(min(lead, 1 - episode.phase), 1 / len(paths))
     return here > settings.slack and distance_at(paths, earlier, episode) < here
 
 

@@ -15,7 +15,7 @@ OVERDUE = 0.75  # s since it should have begun to; a delay that was not shown ma
 BIN = 0.095  # s; just short of 10 Hz, so that observations at that rate each fill one
 CREEP = 0.04  # of the motion that is owed; less is no motion
 # In σ of the noise: how far a robot at rest seems to wander, and the least that is judged.
-WANDER, DISTINCT = 4.0, 13.0
+WANDER, DISTINCT = 4.0, 10.0
 
 
 @kernel
@@ -93,9 +93,11 @@ def has_stalled(settings: Any, episode: Any, dt: float) -> bool:
         least, noise = settings.least_owed[index] * pace, bins.noise[index]
         moved = _range(bins, bins.measured[:, index], window)
         owed = _owed(settings, episode, index, window, overdue)
+        # One channel alone must be the more distinct, since the others do not bear it out.
+        hard = max(settings.hard_owed[index] * pace, 3 * DISTINCT * noise)
+        if owed > hard and moved < CREEP * owed + WANDER * noise:
+            return True
         if owed > DISTINCT * noise or moved < 1e-6 * least:
-            if owed > settings.hard_owed[index] * pace and moved < CREEP * owed + WANDER * noise:
-                return True
             most_owed = max(most_owed, owed / least)
         most_moved = max(most_moved, (moved - WANDER * noise) / least)
     return most_owed > 1 and most_moved < CREEP * most_owed
