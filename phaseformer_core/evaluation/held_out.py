@@ -133,6 +133,8 @@ def _facts(task: Task, trial: Trial) -> dict[str, Any]:
     }
     if task.has_objects:
         facts.update(method="actions", errors=trial.errors)
+        if trial.scattered:
+            summary += " The episodes differ too much for that to count against it."
         summary += (
             f" Its actions on the recorded observations miss by {np.mean(trial.errors):.0%} of the "
             "commanded motion. The objects only moved as recorded, so this does not show that it "
