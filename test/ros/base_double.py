@@ -129,6 +129,7 @@ class Base(Node):
                 message = self.Command()
                 getattr(message, "twist", message).angular.z = order.pop("key")
                 self.teleop.publish(message)
+            self.pose = [self.pose[0] + order.pop("slide", 0.0), *self.pose[1:]]
             self.__dict__.update(order)
             report(done=True, pose=self.pose, twist=self.twist)
 

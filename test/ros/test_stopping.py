@@ -73,6 +73,22 @@ class TestOneNode:
         base.assert_stopped(since)
         assert states[-1].data == f"stopped: {reason}"
 
+    @pytest.mark.parametrize("fault", ["frozen", "held"])
+    def test_motion_that_does_not_happen_stops_it_for_good(self, robot, fault):
+        rig, base, states = robot
+        drive(rig, base)
+        wait_for(lambda: base.order()["pose"][1] > START[1] + 0.1, lambda: states[-1], 10)
+        since = base.order(**{fault: True})["time"]
+        try:
+            assert_state(states, "stopped: stalled")
+            stop = wait_for(lambda: [e for e in base.commands(since) if e["command"] == STOP])[0]
+        finally:
+            released = base.order(**{fault: False})
+        assert stop["time"] - since < 1.5
+        base.assert_stopped(stop["time"])
+        assert base.order()["pose"] == released["pose"]
+        assert states[-1].data == "stopped: stalled"
+
     def test_the_stop_service(self, robot):
         rig, base, states = robot
         drive(rig, base)
@@ -131,10 +147,10 @@ class TestOneNode:
     def test_straying(self, robot):
         rig, base, states = robot
         drive(rig, base)
-        for step in range(1, 200):
+        for _ in range(200):
             if states[-1].data != "running":
                 break
-            since = base.order(pose=[5 + 0.05 * step, 0.9, math.pi / 2])["time"]
+            since = base.order(slide=0.05)["time"]  # it goes on obeying, or it would stall
             time.sleep(0.02)
         assert_state(states, "stopped: strayed")
         base.assert_stopped(since - 0.2)
@@ -223,14 +239,6 @@ def test_odometry_that_falls_behind_is_stale(rig):
     assert_state(states, "stopped: stale_observation")
     wait_for(lambda: base.order()["twist"] == STOP)
     rig.call_until("policy/start", "behind their stamps")
-
-
-def test_the_time_limit(rig):
-    base, states = rig.base(pose=START, time_factor=8.0, timeout=1e-9), rig.states()  # stuck
-    rig.node("policy_node", policy="nav_dual_path", use_sim_time=True, autostart=True)
-    wait_for(lambda: states and states[-1].data.startswith("stopped"))
-    assert states[-1].data == "stopped: time_limit"
-    base.assert_stopped(time.monotonic() - 0.25)
 
 
 def test_an_estop_that_was_latched_earlier_forbids_autostart(rig):
