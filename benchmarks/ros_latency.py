@@ -26,7 +26,7 @@ from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 
 from phaseformer_core.messages import write_state
-from phaseformer_core.runtime.policy import Policy
+from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_ros.composing import keep_to_this_computer
 from phaseformer_ros.topics import NEWEST
 

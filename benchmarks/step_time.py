@@ -6,12 +6,12 @@ python benchmarks/step_time.py [--compile]      prints the table of docs/results
 import sys
 
 from phaseformer_core import Controller, Demonstrations
-from phaseformer_core.evaluation.benchmark import OURS, compare
 from phaseformer_core.evaluation.episodes import evaluate
+from phaseformer_core.experiments.speed.comparison import OURS, compare
 from phaseformer_core.files import shipped
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.sims.base import make_simulator
 
 PUBLISHED = {
     "navigation MLP": ("nav_dual_path", "paper"),

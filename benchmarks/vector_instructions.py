@@ -20,7 +20,7 @@ COUNTED = {
 def count(register):
     import numba
 
-    from phaseformer_core.runtime.kernels import INSTRUCTION, run
+    from phaseformer_core.runtime.inference.operations import INSTRUCTION, run
 
     kinds = numba.from_dtype(INSTRUCTION), numba.float32, numba.int8, numba.int16
     signature = tuple(kind[::1] for kind in kinds)

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .demos.demonstrations import Demonstrations
-    from .demos.loading import load_demonstrations
+    from .datasets.demonstrations import Demonstrations
+    from .datasets.loading import load_demonstrations
     from .errors import InputError
     from .runtime.controller import Controller, Step
 
@@ -13,10 +13,10 @@ __all__ = ["Controller", "Demonstrations", "InputError", "Step", "load_demonstra
 
 _MODULES = {
     "Controller": "runtime.controller",
-    "Demonstrations": "demos.demonstrations",
+    "Demonstrations": "datasets.demonstrations",
     "InputError": "errors",
     "Step": "runtime.controller",
-    "load_demonstrations": "demos.loading",
+    "load_demonstrations": "datasets.loading",
 }
 
 

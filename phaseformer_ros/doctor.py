@@ -7,8 +7,8 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.origin import anchor_of
 from phaseformer_core.robot.findings import Finding, judge_clock, judge_estop, judge_lag, judge_rate
-from phaseformer_core.robot.origin import anchor_of
 from phaseformer_core.robot.presets import Preset, command_topic
 from phaseformer_core.robot.supervisor import start_refusal
 from phaseformer_core.runtime.controller import Controller

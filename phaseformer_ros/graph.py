@@ -11,7 +11,7 @@ from msgspec import Meta
 from phaseformer_core.errors import InputError
 from phaseformer_core.files import locate, shipped
 from phaseformer_core.robot.presets import Preset, command_topic, load_preset, state_topic
-from phaseformer_core.runtime.policy import Policy
+from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import Navigation, Task, load_task
 

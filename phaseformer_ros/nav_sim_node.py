@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseformer_core.sims.simulator import disturbed
+from phaseformer_core.sims.base import disturbed
 from phaseformer_core.task import Disturbances, Navigation, load_task
 
 from .process import run

@@ -9,11 +9,11 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.frames import Frames, is_odometry
+from phaseformer_core.localisation.origin import Origin
 from phaseformer_core.messages import read_state
 from phaseformer_core.robot.assembly import Assembler
-from phaseformer_core.robot.frames import Frames, is_odometry
 from phaseformer_core.robot.lag import Lag
-from phaseformer_core.robot.origin import Origin
 from phaseformer_core.robot.presets import state_topic
 from phaseformer_core.task import Pose, Task
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 from std_msgs.msg import String
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.robot.origin import anchor_of
+from phaseformer_core.localisation.origin import anchor_of
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Positive, Settings

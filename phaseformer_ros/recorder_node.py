@@ -13,12 +13,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from phaseformer_core.demos.loading import load_demonstrations
-from phaseformer_core.demos.recording import Recording
+from phaseformer_core.datasets.loading import load_demonstrations
+from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.errors import InputError
 from phaseformer_core.robot.presets import command_topic
 from phaseformer_core.settings import Settings
-from phaseformer_core.sims.room import clearance, obstacles
+from phaseformer_core.sims.navigation.room import clearance, obstacles
 from phaseformer_core.task import Navigation, load_task
 
 from .observations import FRESH, Observations

@@ -17,7 +17,7 @@ from phaseformer_core.evaluation.episodes import SETTLING, Episode, name_outcome
 from phaseformer_core.messages import read_action, write_state
 from phaseformer_core.robot.presets import command_topic, state_topic
 from phaseformer_core.settings import Settings
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import Task
 
 from .markers import FRAME, markers

@@ -14,9 +14,9 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.robot.origin import anchor_of
+from phaseformer_core.localisation.origin import anchor_of
 from phaseformer_core.robot.supervisor import TIMEOUT
-from phaseformer_core.runtime.policy import Policy
+from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import load_task
 

@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from PIL import Image, ImageColor
 from scipy.stats import binomtest
 
-from phaseformer_core.evaluation import figures, metrics
+from phaseformer_core.evaluation import metrics
 from phaseformer_core.evaluation.episodes import evaluate, run_episode
 from phaseformer_core.evaluation.report import describe, percent
-from phaseformer_core.sims import tee
-from phaseformer_core.sims.planner import plan
-from phaseformer_core.sims.pusht import PushTSimulator
-from phaseformer_core.sims.simulator import disturbed, make_simulator
+from phaseformer_core.plotting import episodes as figures
+from phaseformer_core.sims.base import disturbed, make_simulator
+from phaseformer_core.sims.navigation.planner import plan
+from phaseformer_core.sims.pusht import shapes as tee
+from phaseformer_core.sims.pusht.simulator import PushTSimulator
 from phaseformer_core.task import load_task
 
 TASK, PUSHT = load_task("nav_dual_path"), load_task("pusht")

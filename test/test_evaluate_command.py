@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from phaseformer_core.cli import main
-from phaseformer_core.runtime.policy import Policy
+from phaseformer_core.runtime.policy_file import Policy
 
 
 @pytest.fixture(autouse=True)

@@ -15,16 +15,16 @@ import robots
 
 from phaseformer_core import Controller, Demonstrations, load_demonstrations
 from phaseformer_core.cli import main
-from phaseformer_core.demos.arrays import save_npz
+from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.evaluation.episodes import run_episode
+from phaseformer_core.evaluation.frechet import evenly, gap
 from phaseformer_core.evaluation.held_out import check, choose_held_out
-from phaseformer_core.evaluation.held_out_figure import save_check
-from phaseformer_core.evaluation.paths import evenly, gap
 from phaseformer_core.learning import training
+from phaseformer_core.plotting.held_out import save_check
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.response.fitting import fit_response
-from phaseformer_core.sims.fitted import FittedRobot
-from phaseformer_core.sims.navigation import Unicycle
+from phaseformer_core.sims.fitted_robot import FittedRobot
+from phaseformer_core.sims.navigation.simulator import Unicycle
 from phaseformer_core.task import Action, Entity, Task, load_task
 
 WHEELED = load_task("wheeled")

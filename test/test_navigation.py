@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.sims.navigation import Unicycle
-from phaseformer_core.sims.room import clearance, obstacles
+from phaseformer_core.sims.base import disturbed, make_simulator
+from phaseformer_core.sims.navigation.room import clearance, obstacles
+from phaseformer_core.sims.navigation.simulator import Unicycle
 from phaseformer_core.sims.scene import bounds, scene
-from phaseformer_core.sims.simulator import disturbed, make_simulator
 from phaseformer_core.task import load_task
 
 TASK, WHEELED = load_task("nav_dual_path"), load_task("wheeled")

@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from phaseformer_core.cli import main
-from phaseformer_core.demos.loading import load_demonstrations
+from phaseformer_core.datasets.loading import load_demonstrations
 from phaseformer_core.errors import InputError
-from phaseformer_core.sims.planner import plan
-from phaseformer_core.sims.room import nearest_route, route_corners
-from phaseformer_core.sims.simulator import disturbed, make_simulator
+from phaseformer_core.sims.base import disturbed, make_simulator
+from phaseformer_core.sims.navigation.planner import plan
+from phaseformer_core.sims.navigation.room import nearest_route, route_corners
 from phaseformer_core.task import Route, load_task
 
 TASK = load_task("nav_dual_path")

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phaseformer_core.demos.loading import load_demonstrations
-from phaseformer_core.sims import tee
-from phaseformer_core.sims.gym_pusht import GymPushT
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.datasets.loading import load_demonstrations
+from phaseformer_core.sims.base import make_simulator
+from phaseformer_core.sims.gymnasium import GymPushT
+from phaseformer_core.sims.pusht import shapes as tee
 from phaseformer_core.task import load_task
 
 TASK = load_task("pusht")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from phaseformer_core import Controller, InputError
 from phaseformer_core.files import locate, shipped
 from phaseformer_core.geometry import between, compose
+from phaseformer_core.localisation.origin import Origin
 from phaseformer_core.robot.assembly import Assembler
-from phaseformer_core.robot.origin import Origin
 from phaseformer_core.robot.presets import Preset, load_preset
 from phaseformer_core.robot.supervisor import STOPS, Supervisor
 from phaseformer_core.task import load_task

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from phaseformer_core import Controller
 from phaseformer_core.geometry import compose
+from phaseformer_core.localisation.frames import SETTLED, Frames, is_odometry
+from phaseformer_core.localisation.origin import Origin, anchor_of
 from phaseformer_core.robot.drivers import ODOMETRY, GraphNode, Wiring
 from phaseformer_core.robot.estop import EmergencyStop
 from phaseformer_core.robot.findings import judge_estop
-from phaseformer_core.robot.frames import SETTLED, Frames, is_odometry
 from phaseformer_core.robot.lag import Lag
-from phaseformer_core.robot.origin import Origin, anchor_of
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.robot.teleop import GAP, IdleTeleops
-from phaseformer_core.runtime.policy import Policy
+from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.task import load_task
 
 TASK = load_task("nav_dual_path")

@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     controller = Controller.load(arguments.policy)
 
-    from ..evaluation.benchmark import compare, describe
+    from ..experiments.speed.comparison import compare, describe
 
     comparison = compare(controller, arguments.seconds, arguments.compile)
     report(arguments, comparison, describe(comparison))

@@ -25,8 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
     from phaseformer_ros.composing import composed, keep_to_this_computer
     from phaseformer_ros.graph import Options, policy_graph
 
-    from ..evaluation.figures import save_picture
     from ..evaluation.metrics import summarise
+    from ..plotting.episodes import save_picture
 
     picture = arguments.output or Path(f"demo_{Path(arguments.task).stem}.png")
     if picture.suffix.lower() not in FORMATS:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from .options import add_json, add_seed, integer, report
 
 if TYPE_CHECKING:
-    from ..sims.simulator import Simulator
+    from ..sims.base import Simulator
     from ..task import Task
 
 FORMATS = (".png", ".jpg", ".pdf", ".svg")
@@ -38,10 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from ..evaluation import figures
     from ..evaluation.episodes import evaluate
     from ..evaluation.metrics import summarise
     from ..evaluation.report import describe, percent
+    from ..plotting import episodes as figures
     from ..runtime.controller import Controller
 
     name = Path(arguments.policy).stem
@@ -85,12 +85,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _simulator(task: "Task", arguments: argparse.Namespace) -> "Simulator":
-    from ..sims.simulator import disturbed, make_simulator
+    from ..sims.base import disturbed, make_simulator
 
     given = {key: value for key in DISTURBANCES if (value := getattr(arguments, key)) is not None}
     task = disturbed(task, **given) if given else task
     if not arguments.gym:
         return make_simulator(task)
-    from ..sims.gym_pusht import GymPushT
+    from ..sims.gymnasium import GymPushT
 
     return GymPushT(task)

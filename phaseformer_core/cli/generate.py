@@ -21,8 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from ..backups import describe_backup, write_with_backup
-    from ..demos.arrays import save_npz
-    from ..sims.planner import plan
+    from ..datasets.npz import save_npz
+    from ..sims.navigation.planner import plan
     from ..task import load_task
 
     task, output = load_task(arguments.task), arguments.output

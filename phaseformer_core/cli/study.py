@@ -28,13 +28,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
-    from ..evaluation.studies.cache import Cache
-    from ..evaluation.studies.latency import time_runs
-    from ..evaluation.studies.reporting import finished_runs, write_report
-    from ..evaluation.studies.running import carry_out
-    from ..evaluation.studies.runs import plan_runs
-    from ..evaluation.studies.study import load_budget, load_study
-    from ..evaluation.studies.workers import local_workers, ray_workers
+    from ..experiments.studies.cache import Cache
+    from ..experiments.studies.latency import time_runs
+    from ..experiments.studies.reporting import finished_runs, write_report
+    from ..experiments.studies.running import carry_out
+    from ..experiments.studies.runs import plan_runs
+    from ..experiments.studies.study import load_budget, load_study
+    from ..experiments.studies.workers import local_workers, ray_workers
 
     study, budget = load_study(arguments.study), load_budget(arguments.budget)
     runs = plan_runs(study, budget, arguments.demos)

@@ -11,7 +11,7 @@ from .inspect import add_include_task
 from .options import add_json, add_seed, add_topics, integer, report
 
 if TYPE_CHECKING:
-    from ..demos.demonstrations import Demonstrations
+    from ..datasets.demonstrations import Demonstrations
     from ..task import Task
 
 SUFFIX = ".safetensors"
@@ -73,8 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) -> dict[str, Any]:
     from ..evaluation.held_out import check
-    from ..evaluation.held_out_figure import save_check
     from ..learning.training import train
+    from ..plotting.held_out import save_check
     from ..recipe import load_recipe
 
     task = policy.description.task
@@ -100,17 +100,17 @@ def _check_output(path: Path) -> None:
 
 
 def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrations":
-    from ..demos.loading import load_demonstrations
+    from ..datasets.loading import load_demonstrations
     from ..task import Navigation
 
     if arguments.demos:
         return load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     if task.download:
-        from ..demos.download import fetch
+        from ..datasets.download import fetch
 
         return load_demonstrations(fetch(task), task)
     if isinstance(task.simulator, Navigation):
-        from ..sims.planner import plan
+        from ..sims.navigation.planner import plan
 
         return plan(task)
     raise InputError(f"task {task.name} has no demonstrations of its own; give --demos PATH")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import InputError
-from ..sims.simulator import Simulator
+from ..sims.base import Simulator
 
 if TYPE_CHECKING:
     from ..runtime.controller import Controller

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..demos.demonstrations import Demonstrations
-from ..demos.routes import find_routes
+from ..datasets.demonstrations import Demonstrations
+from ..datasets.routes import find_routes
 from ..response.fitting import unexplained
-from ..runtime.policy import Policy
+from ..runtime.policy_file import Policy
 from ..task import Task
 from .episodes import OWN_STOPS
-from .paths import path_length
+from .frechet import path_length
 from .trials import MOST_ERROR, Trial, run_trial
 
 FEWEST = 5  # episodes from which any can be spared

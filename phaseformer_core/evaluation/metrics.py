@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..demos.demonstrations import Demonstrations
-from ..sims.room import nearest_route, route_corners
+from ..datasets.demonstrations import Demonstrations
+from ..sims.navigation.room import nearest_route, route_corners
 from ..task import Navigation, Task
 from .episodes import OWN_STOPS, Episode
 

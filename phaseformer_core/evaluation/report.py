@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..sims.simulator import Published
+from ..sims.base import Published
 from .episodes import SETTLING
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..demos.demonstrations import Demonstrations
-from ..demos.routes import positions
+from ..datasets.demonstrations import Demonstrations
+from ..datasets.routes import positions
 from ..runtime.controller import Controller
-from ..runtime.policy import Policy
-from ..sims.fitted import FittedRobot
+from ..runtime.policy_file import Policy
+from ..sims.fitted_robot import FittedRobot
 from .episodes import OWN_STOPS, run_episode
-from .paths import gap
+from .frechet import gap
 
 # In the policy's lengths (see `Scales`): a gap this small always passes, and this large never does.
 CLOSE, FAR = 0.2, 1.0

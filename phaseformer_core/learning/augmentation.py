@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..compiling import kernel
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..features import TWIST, VELOCITY
 from ..geometry import compose
 from ..task import Task

@@ -7,15 +7,7 @@ import torch.fx
 from torch import Tensor, nn
 
 from ..recipe import Network
-from .layers import (
-    AdaNorm,
-    Attention,
-    Gated,
-    PhaseEmbedding,
-    feed_forward,
-    perceptron,
-    zero_linear,
-)
+from .layers import AdaNorm, Attention, Gated, PhaseEmbedding, feed_forward, perceptron, zero_linear
 
 
 @torch.fx.wrap

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.spatial import cKDTree
 
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..response.fitting import replayed
-from ..runtime.guards import embedded
-from ..runtime.policy import Envelope, Targets
-from ..runtime.records import MAX_PATHS, MAX_STARTS
+from ..runtime.distances import embedded
+from ..runtime.policy_file import Envelope, Targets
+from ..runtime.state import MAX_PATHS, MAX_STARTS
 from ..task import Task
 from .scales import Scales
 

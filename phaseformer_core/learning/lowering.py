@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, fx, nn
 
-from ..runtime.kernels import NORM_EPSILON
-from ..runtime.program import Kind, Operation, Program, View
+from ..runtime.inference.operations import NORM_EPSILON
+from ..runtime.inference.program import Kind, Operation, Program, View
 from .backbones import for_each_row
 from .layers import attend, exact_linear
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .baselines.act import Act
-from .baselines.diffusion import Diffusion
-from .baselines.mip import Mip
-from .baselines.streaming_flow import StreamingFlow
+from ..experiments.baselines.act import Act
+from ..experiments.baselines.diffusion import Diffusion
+from ..experiments.baselines.mip import Mip
+from ..experiments.baselines.streaming_flow import StreamingFlow
 from .regression import Regression
 
 #: Each is built from (recipe, features of each entity, all features, action size).

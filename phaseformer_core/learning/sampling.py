@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..compiling import compiled
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..features import (
     action_angle,
     feature_sizes,

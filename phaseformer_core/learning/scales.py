@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..response.model import Response
 from ..task import Task
 

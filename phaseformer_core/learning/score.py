@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiling import compiled
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..geometry import between, log
 from ..task import Task
 

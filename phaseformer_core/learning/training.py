@@ -8,23 +8,23 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from ..demos.demonstrations import Demonstrations
-from ..demos.routes import find_routes
+from ..datasets.demonstrations import Demonstrations
+from ..datasets.routes import find_routes
 from ..errors import InputError
+from ..experiments.baselines.base import Baseline
+from ..experiments.baselines.engine import weights_of
 from ..recipe import Recipe
 from ..response.fitting import anticipated, fit_response
-from ..runtime.policy import Description, Policy, Targets, Timing
+from ..runtime.policy_file import Description, Policy, Targets, Timing
 from ..task import Task
 from .augmentation import drop_pauses
-from .baselines.base import Baseline
 from .envelope import measure_envelope, measure_targets
+from .gradient_descent import Trainer
 from .lowering import lower
 from .methods import METHODS
 from .regression import Regression
 from .sampling import Sampler
 from .scales import Scales, in_units, measure_scales
-from .serving import weights_of
-from .trainer import Trainer
 
 MOST_SPANS = 12
 

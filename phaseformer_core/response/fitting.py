@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ..compiling import kernel
-from ..demos.demonstrations import Demonstrations
+from ..datasets.demonstrations import Demonstrations
 from ..task import Task
 from .model import Response, add_travel, move, replay, response_record
 

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from . import guards as _guards
-from . import limits, stepping
-from .machine import build_machine, distance_space
-from .policy import Policy
-from .records import ASKED, REASONS
+from . import commands as limits
+from . import control_step as stepping
+from . import distances as _guards
+from .policy_file import Policy
+from .preparation import build_machine, distance_space
+from .state import ASKED, REASONS
 
 _OBSERVATION = numba.types.Array(numba.float64, 1, "A", readonly=True)
 _FLOAT = np.dtype(float)
@@ -142,7 +143,7 @@ class Controller:
         self.stop()
         if self.policy.description.network is None:
             try:
-                serving = import_module("phaseformer_core.learning.serving")
+                serving = import_module("phaseformer_core.experiments.baselines.engine")
                 self._external = serving.TorchNetwork(self.policy)
             except ModuleNotFoundError as error:
                 raise InputError(

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..task import Navigation, PushT, Task
-from . import tee
-from .room import obstacles
+from .navigation.room import obstacles
+from .pusht import shapes as tee
 
 Role = Literal["obstacle", "goal", "object", "robot"]
 

@@ -13,17 +13,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phaseformer_core import Controller
-from phaseformer_core.demos.demonstrations import Demonstrations
+from phaseformer_core.datasets.demonstrations import Demonstrations
 from phaseformer_core.errors import InputError
+from phaseformer_core.experiments.baselines.engine import TorchNetwork
+from phaseformer_core.experiments.baselines.unet import UNet
 from phaseformer_core.features import feature_sizes, make_layout
-from phaseformer_core.learning.baselines.unet import UNet
 from phaseformer_core.learning.methods import METHODS
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.scales import measure_scales
-from phaseformer_core.learning.serving import TorchNetwork
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 
 BASELINES = ["diffusion", "diffusion_ddim", "act", "mip", "streaming_flow"]

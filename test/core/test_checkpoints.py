@@ -5,7 +5,7 @@ import resource
 import pytest
 import torch
 
-from phaseformer_core.learning import trainer
+from phaseformer_core.learning import gradient_descent as trainer
 from phaseformer_core.learning.sampling import Batch
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.task import load_task

@@ -12,8 +12,8 @@ from phaseformer_core import Controller, InputError
 from phaseformer_core.evaluation.episodes import evaluate, run_episode
 from phaseformer_core.evaluation.metrics import summarise
 from phaseformer_core.files import shipped
-from phaseformer_core.runtime import stepping
-from phaseformer_core.sims.simulator import disturbed, make_simulator
+from phaseformer_core.runtime import control_step as stepping
+from phaseformer_core.sims.base import disturbed, make_simulator
 
 START = np.array([5, 0.9, np.pi / 2])
 TABLE = np.array([100.0, 120, 300, 330, 2.0])

@@ -6,12 +6,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phaseformer_core.experiments.speed.other_runtimes import randomise
 from phaseformer_core.learning.backbones import BACKBONES
 from phaseformer_core.learning.lowering import lower
-from phaseformer_core.learning.peers import randomise
 from phaseformer_core.recipe import Network
-from phaseformer_core.runtime.kernels import run
-from phaseformer_core.runtime.program import Operation, Program, View, assemble
+from phaseformer_core.runtime.inference.operations import run
+from phaseformer_core.runtime.inference.program import Operation, Program, View, assemble
 
 
 def run_program(program, tensors, features, phase=0.0):

@@ -14,8 +14,8 @@ from safetensors.numpy import save_file
 
 from phaseformer_core import Controller, InputError
 from phaseformer_core.files import shipped
-from phaseformer_core.runtime import policy as policy_module
-from phaseformer_core.runtime.policy import Description, Policy
+from phaseformer_core.runtime import policy_file as policy_module
+from phaseformer_core.runtime.policy_file import Description, Policy
 from phaseformer_core.settings import convert
 from phaseformer_core.task import load_task
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from robots import Arm, Base
 
 from phaseformer_core import Controller, load_demonstrations
-from phaseformer_core.runtime import stepping
-from phaseformer_core.runtime.machine import build_machine
-from phaseformer_core.runtime.policy import Policy
-from phaseformer_core.runtime.records import STALLED
+from phaseformer_core.runtime import control_step as stepping
+from phaseformer_core.runtime.policy_file import Policy
+from phaseformer_core.runtime.preparation import build_machine
+from phaseformer_core.runtime.state import STALLED
 
 START = (5, 0.9, np.pi / 2)
 

@@ -12,16 +12,16 @@ from phaseformer_core.evaluation.episodes import evaluate, run_episode
 from phaseformer_core.evaluation.metrics import summarise
 from phaseformer_core.files import shipped
 from phaseformer_core.geometry import drive
-from phaseformer_core.learning import trainer
+from phaseformer_core.learning import gradient_descent as trainer
 from phaseformer_core.learning.augmentation import drop_pauses, mirror_actions, mirror_states
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.scales import measure_scales
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
-from phaseformer_core.runtime.policy import Policy
-from phaseformer_core.sims.navigation import Unicycle
-from phaseformer_core.sims.planner import plan
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.runtime.policy_file import Policy
+from phaseformer_core.sims.base import make_simulator
+from phaseformer_core.sims.navigation.planner import plan
+from phaseformer_core.sims.navigation.simulator import Unicycle
 from phaseformer_core.task import load_task
 
 NAV, PUSHT, WHEELED = (load_task(name) for name in ("nav_dual_path", "pusht", "wheeled"))

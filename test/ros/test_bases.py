@@ -16,8 +16,8 @@ from std_msgs.msg import Bool
 from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import run_episode
 from phaseformer_core.robot.presets import load_preset
-from phaseformer_core.runtime.policy import Policy
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.runtime.policy_file import Policy
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 from phaseformer_ros.graph import Options, policy_graph
 

@@ -19,7 +19,7 @@ from visualization_msgs.msg import MarkerArray
 from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import evaluate
 from phaseformer_core.messages import read_state
-from phaseformer_core.sims.simulator import disturbed, make_simulator
+from phaseformer_core.sims.base import disturbed, make_simulator
 from phaseformer_ros.graph import SIM_NAMESPACE, Options, policy_graph
 from phaseformer_ros.topics import stamp_of
 

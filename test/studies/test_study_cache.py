@@ -4,9 +4,9 @@ import pytest
 
 from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import evaluate
-from phaseformer_core.evaluation.studies.cache import Cache
-from phaseformer_core.runtime.policy import Policy
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.experiments.studies.cache import Cache
+from phaseformer_core.runtime.policy_file import Policy
+from phaseformer_core.sims.base import make_simulator
 
 
 @pytest.mark.parametrize("name", ["run.json", "run.npz", "training.safetensors"])

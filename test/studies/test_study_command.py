@@ -16,12 +16,12 @@ import pytest
 
 from phaseformer_core import Controller
 from phaseformer_core.cli import main
-from phaseformer_core.demos.arrays import save_npz
-from phaseformer_core.demos.demonstrations import Demonstrations
+from phaseformer_core.datasets.demonstrations import Demonstrations
+from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.evaluation.episodes import evaluate
-from phaseformer_core.evaluation.studies.workers import RunError, local_workers
-from phaseformer_core.learning.devices import decision_call
-from phaseformer_core.sims.simulator import make_simulator
+from phaseformer_core.experiments.speed.torch_devices import decision_call
+from phaseformer_core.experiments.studies.workers import RunError, local_workers
+from phaseformer_core.sims.base import make_simulator
 
 SMALL = {"network": {"width": 16, "depth": 1}, "training": {"steps": 20, "batch": 16}}
 CASE = {"task": "pusht", "protocol": {"ending": "published", "episodes": 1}}

@@ -12,17 +12,17 @@ from PIL import Image
 from scipy.stats import ttest_ind
 
 from phaseformer_core import Controller, InputError
-from phaseformer_core.demos.demonstrations import Demonstrations
-from phaseformer_core.evaluation.studies import runs as planning
-from phaseformer_core.evaluation.studies import work
-from phaseformer_core.evaluation.studies.cache import Cache
-from phaseformer_core.evaluation.studies.pareto import frontier
-from phaseformer_core.evaluation.studies.reporting import write_report
-from phaseformer_core.evaluation.studies.results import welch
-from phaseformer_core.evaluation.studies.study import Study, load_budget, load_study
+from phaseformer_core.datasets.demonstrations import Demonstrations
+from phaseformer_core.experiments.studies import runs as planning
+from phaseformer_core.experiments.studies import work
+from phaseformer_core.experiments.studies.cache import Cache
+from phaseformer_core.experiments.studies.pareto import frontier
+from phaseformer_core.experiments.studies.reporting import write_report
+from phaseformer_core.experiments.studies.results import welch
+from phaseformer_core.experiments.studies.study import Study, load_budget, load_study
 from phaseformer_core.files import shipped
 from phaseformer_core.settings import convert
-from phaseformer_core.sims.planner import plan
+from phaseformer_core.sims.navigation.planner import plan
 
 QUICK = load_budget("quick")
 CASE = {"task": "nav_dual_path", "measures": ["success"]}

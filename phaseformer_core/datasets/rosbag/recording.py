@@ -1,0 +1,201 @@
+"""A recording: a folder with one rosbag2 bag for each saved episode."""
+
+import os
+import re
+import shutil
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rosbags.rosbag2 import Writer
+
+from ...backups import unused_path
+from ...errors import InputError
+from ...settings import convert
+from ...task import Pose, Task
+from ..limits import MAX_EPISODE_BYTES
+from ..notes import Notes
+from .decoding import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, typestore
+from .episodes import cut_episodes
+from .mcap import Message
+from .outages import find_outages
+from .reading import read_label
+from .topics import absolute
+from .tracks import Collector
+
+_NAME = re.compile(r"episode-(\d+)")
+
+
+class Recording:
+    """An episode stays in memory until it is saved, and then appears whole or not at all.
+
+    Raises InputError for what the operator must fix, and OSError if the disk fails.
+    """
+
+    def __init__(self, folder: str | Path, task: Task) -> None:
+        self.folder, self._task = Path(folder).expanduser(), task
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=self.folder):
+            pass  # Fail now if it is read-only, not after the first episode has been driven.
+        self._messages: list[Message] = []
+        self._label = b""
+        self._bytes = 0
+        self._quiet = 0.0  # s from the last message to the episode's end
+        self._is_open = False
+
+    def __len__(self) -> int:
+        return len(self.episodes)
+
+    @property
+    def episodes(self) -> list[Path]:
+        """The saved bags, oldest first."""
+        named = ((_NAME.fullmatch(path.name), path) for path in self.folder.iterdir())
+        return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether `add` keeps messages."""
+        return self._is_open
+
+    @property
+    def has_unsaved(self) -> bool:
+        """Whether an episode is under way, or waits for another try at saving."""
+        return self._is_open or bool(self._messages)
+
+    def start(self, origin: Pose | None = None) -> None:
+        """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`."""
+        if self.has_unsaved:
+            raise InputError("an episode is not saved yet; save or discard it first")
+        fields = {"format": FORMAT, "task": self._task.name}
+        fields |= {} if origin is None else {"origin": [*map(float, origin)]}
+        self._label = encode_label(convert(fields, Label, "not started"))
+        self._is_open, self._quiet = True, 0.0
+
+    def require_same_zero(self, is_marked: bool) -> None:
+        """Refuse to put episodes that count from a mark beside ones that do not."""
+        for file in (file for bag in self.episodes[::-1] for file in bag.glob("*.db3")):
+            label = None
+            with suppress(InputError, OSError):
+                label = read_label(file)
+            if label and label.task == self._task.name:
+                if (label.origin is not None) == is_marked:
+                    return
+                how, fix = ("no", "") if is_marked else ("a", "call set_origin on that mark, or ")
+                raise InputError(
+                    f"{file.parent.name} was recorded with {how} mark, so its poses have another "
+                    f"zero; {fix}record into another folder"
+                )
+
+    def add(self, topic: str, type_name: str, arrival_ns: int, content: bytes) -> None:
+        """Keep a CDR message, such as a "nav_msgs/msg/Odometry", if an episode is under way.
+
+        `topic` is the task's name for it, in any namespace. An episode that reaches
+        MAX_EPISODE_BYTES ends there, and can still be saved.
+        """
+        if self._is_open:
+            self._messages.append((absolute(topic), type_name, arrival_ns, bytes(content)))
+            self._bytes += len(content)
+            self._is_open = self._bytes < MAX_EPISODE_BYTES
+
+    def save(self, now_ns: int | None = None) -> Path:
+        """End the episode and write it. After any failure it is kept, to save again or discard.
+
+        It must read back as exactly one episode. One that has not moved yet goes on recording.
+        One in which a topic failed ends, and is refused but kept in the hidden .faulty/.
+        `now_ns` is on the clock of the arrivals, and shows a silence of all topics at the end.
+        """
+        if not self.has_unsaved:
+            raise InputError("no episode is being recorded; start one first")
+        faults = self._check(now_ns)
+        self._is_open = False
+        last = self.episodes[-1:]
+        name = f"episode-{int(last[0].name[8:]) + 1 if last else 1:04d}"
+        if not faults:
+            return self._store(self.folder / name)
+        (faulty := self.folder / ".faulty").mkdir(exist_ok=True)
+        kept = self._store(unused_path(faulty, name)).relative_to(self.folder)
+        raise InputError(f"not saved: {faults[0]}; redo it. What arrived is kept as {kept}")
+
+    def _store(self, target: Path) -> Path:
+        # rosbags puts its path in a URI unescaped, so it never sees the user's folder name.
+        with TemporaryDirectory() as scratch:
+            self._write(bag := Path(scratch, target.name))
+            with TemporaryDirectory(prefix=".partial-", dir=self.folder) as aside:
+                (copy := Path(aside, target.name)).mkdir()
+                for file in bag.iterdir():
+                    shutil.copyfile(file, copy / file.name)
+                _sync(*copy.iterdir(), copy)
+                copy.rename(target)  # Fails if another recorder has taken the name.
+        self.discard()
+        _sync(target.parent, self.folder)
+        return target
+
+    def discard(self) -> None:
+        """Forget the unsaved episode, if there is one."""
+        self._messages, self._bytes, self._is_open = [], 0, False
+
+    def delete_last(self) -> Path:
+        """Move the newest episode into the hidden .deleted/, and return its path there."""
+        if not (episodes := self.episodes):
+            raise InputError(f"{self.folder}: has no episode to delete")
+        (deleted := self.folder / ".deleted").mkdir(exist_ok=True)
+        _nest_loose_bag(deleted)
+        kept = episodes[-1].rename(unused_path(deleted, episodes[-1].name))
+        _sync(deleted, self.folder)
+        return kept
+
+    def _check(self, now_ns: int | None) -> list[str]:
+        """How topics failed during the drive. If none did, refuses all but one whole episode."""
+        collector, notes = Collector(self._task, {}, "not saved"), Notes()
+        for message in self._messages:
+            if collector.wants(*message[:2]):
+                collector.add(message)
+        *runs, latest = collector.runs(notes)
+        if self._is_open:  # An episode that has ended hears nothing, which is no topic's fault.
+            self._quiet = max((now_ns or 0) - self._messages[-1][2], 0) / 1e9
+        if faults := collector.frame_changes + find_outages(latest, self._task, self._quiet):
+            return faults
+        count = len(cut_episodes([*runs, latest], self._task, notes, "not saved"))
+        if not count:
+            raise InputError("not saved: the robot has not moved on command; drive it, or discard")
+        if count > 1:
+            reasons = "; ".join(note for note in notes if note.startswith("splits"))
+            raise InputError(f"not saved: it breaks into {count} ({reasons}); discard and redo it")
+        return []
+
+    def _write(self, path: Path) -> None:
+        start = min(arrival for _, _, arrival, _ in self._messages)
+        opening = LABEL_TOPIC, LABEL_TYPE, start, self._label
+        try:
+            # Humble cannot parse the QoS lists of version 9. The storage is sqlite3.
+            with Writer(path, version=8) as writer:
+                # Jazzy wants a mapping here, and rosbags would write null for an empty one.
+                writer.set_custom_data("phaseformer_format", str(FORMAT))
+                connections = {}
+                for topic, kind, arrival, content in opening, *self._messages:
+                    if (topic, kind) not in connections:
+                        added = writer.add_connection(topic, kind, typestore=typestore())
+                        connections[topic, kind] = added
+                    writer.write(connections[topic, kind], arrival, content)
+        except sqlite3.Error as error:
+            raise OSError(f"not saved: {error} in {path.parent}; free some space") from error
+
+
+def _nest_loose_bag(deleted: Path) -> None:
+    """The first release's .deleted/ was itself the bag. Give that a folder, like the others."""
+    if bag := next(deleted.glob("*.db3"), None):
+        files = [path for path in deleted.iterdir() if path.is_file()]
+        (folder := unused_path(deleted, bag.stem)).mkdir()
+        for file in files:
+            file.rename(folder / file.name)
+        _sync(folder)
+
+
+def _sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,80 @@
+"""Diffusion Policy's replay buffer: a zarr (format 2), as a folder or inside a zip."""
+
+import itertools
+import json
+import math
+import struct
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from .demonstrations import Demonstrations
+from .limits import MAX_CHUNKS, MAX_VALUES, check_size, reading
+from .npz import check_array, from_arrays
+
+_ARRAYS = ("data/state", "data/action", "meta/episode_ends")
+_MARKER = "meta/episode_ends/.zarray"
+_MAX_HEADER = 65_536
+
+Place = Path | zipfile.Path
+
+
+def find_zarrs(path: Path) -> list[str]:
+    """The replay buffers at `path`: their folders inside a zip, or "" for a folder."""
+    if path.is_dir():
+        return [""] * (path / _MARKER).is_file()
+    with reading(path, "npz, zip or bag file"), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(_MARKER) for name in archive.namelist() if name.endswith(_MARKER)]
+
+
+def read_zarr(path: Path) -> Demonstrations:
+    """States and actions, read in place, at rate NaN. Images and other arrays are not touched."""
+    found = find_zarrs(path)
+    if len(found) != 1:
+        raise InputError(f"{path}: holds {len(found)} replay buffers; unpack it and name one")
+    with reading(path, "zarr"), ExitStack() as stack:
+        root: Place = path
+        if path.is_file():
+            root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), found[0])
+        arrays = [_read_array(root / key, f"{path}: `{key}`") for key in _ARRAYS]
+        return from_arrays(arrays, math.nan, path)
+
+
+def _read_array(folder: Place, source: str) -> np.ndarray:
+    """zarr sees only checked parts: it would run a pickle codec, and zero a missing chunk."""
+    import zarr
+
+    header = _read_part(folder / ".zarray", _MAX_HEADER, source)
+    meta = json.loads(header)
+    codec = (meta["compressor"] or {}).get("id")
+    if meta["filters"] or codec not in (None, "blosc"):
+        raise InputError(f"{source} has filters or a codec other than blosc; save it with blosc")
+    dtype = np.dtype(meta["dtype"])
+    if min(meta["chunks"]) < 1 or min(meta["shape"]) < 1:
+        raise InputError(f"{source} is empty; record some episodes first")
+    grid = [-(-size // chunk) for size, chunk in zip(meta["shape"], meta["chunks"], strict=True)]
+    check_array(source, meta["shape"], dtype, "fiu")
+    check_size(source, math.prod(grid), MAX_CHUNKS, "chunks")
+    check_size(source, math.prod(grid) * math.prod(meta["chunks"]), 2 * MAX_VALUES, "stored values")
+    size = math.prod(meta["chunks"]) * dtype.itemsize
+    store = {".zarray": header}
+    for index in itertools.product(*map(range, grid)):
+        key = ("/" if meta.get("dimension_separator") == "/" else ".").join(map(str, index))
+        store[key] = chunk = _read_part(folder / key, size + 16, source)
+        # Blosc trusts the sizes in its header, and would read past the end of a cut chunk.
+        if codec and struct.unpack_from("<I4xI", chunk, 4) != (size, len(chunk)):
+            raise InputError(f"{source} has a damaged chunk {key}; copy the zarr again")
+    return zarr.open_array(store, mode="r")[:]
+
+
+def _read_part(part: Place, limit: int, source: str) -> bytes:
+    if not (part.exists() and part.is_file()):
+        raise InputError(f"{source} lacks its file {part.name}; copy the whole zarr again")
+    with part.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise InputError(f"{source} has an oversized file {part.name}; copy the zarr again")
+    return content

@@ -1,0 +1,1 @@
+"""The paper's studies, the baseline methods, and timing against other runtimes."""

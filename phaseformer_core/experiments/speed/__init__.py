@@ -1,0 +1,1 @@
+"""The control step, timed beside other runtimes."""

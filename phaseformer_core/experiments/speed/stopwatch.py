@@ -1,0 +1,95 @@
+"""How long one call takes, on observations from the policy's own episodes."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...evaluation.episodes import run_episode
+from ...runtime.controller import Controller
+from ...sims.base import make_simulator
+
+TURN = 0.05  # s that one contender runs before the next has its turn
+WARM_UP = 3  # calls of a turn that refill the caches, and are not counted
+
+#: Times some calls, in nanoseconds each.
+Lap = Callable[[], list[int]]
+
+
+class Timing(NamedTuple):
+    """In microseconds, including one reading of the clock."""
+
+    median: float
+    p99: float
+    mean: float
+
+
+def observations_for(controller: Controller) -> list[np.ndarray]:
+    """One episode's, for as long as the controller is not done: a stop costs nearly nothing."""
+    task = controller.task
+    if task.simulator and controller.policy.description.network:
+        episode = run_episode(controller, make_simulator(task))
+        return list(episode.states[: max(episode.driven, 1)])
+    states = np.zeros((controller.paths.shape[1], task.state_size))
+    states[:, task.columns(task.robot)] = controller.paths[0]
+    return list(states)
+
+
+def controller_lap(controller: Controller) -> Lap:
+    """Whole steps, with the episode begun again, untimed, whenever it ends."""
+    observations, clock, step = observations_for(controller), time.perf_counter_ns, controller.step
+    least = controller.policy.description.actions.execute
+
+    def lap() -> list[int]:
+        controller.reset()
+        times: list[int] = []
+        deadline = clock() + TURN * 1e9
+        for observation in observations:
+            began = clock()
+            done = step(observation).done
+            ended = clock()
+            if done and times:
+                break
+            times.append(ended - began)
+            if ended > deadline and len(times) % least == 0:
+                break
+        return times
+
+    return lap
+
+
+def call_lap(call: Callable[[], Any]) -> Lap:
+    clock = time.perf_counter_ns
+
+    def lap() -> list[int]:
+        times = []
+        for _ in range(50):
+            began = clock()
+            call()
+            times.append(clock() - began)
+        return times
+
+    return lap
+
+
+def race(laps: Mapping[str, Lap], seconds: float) -> dict[str, Timing]:
+    """Give each contender `seconds` in all, in short turns, so that all meet the same machine."""
+    times: dict[str, list[int]] = {name: [] for name in laps}
+    finish = time.perf_counter() + seconds * len(laps)
+    while time.perf_counter() < finish or not all(times.values()):
+        for name, lap in laps.items():
+            turn, deadline = lap(), time.perf_counter() + TURN
+            while time.perf_counter() < deadline:
+                turn += lap()
+            times[name] += turn[WARM_UP if len(turn) > 10 * WARM_UP else 0 :]
+    return {name: _timing(nanoseconds) for name, nanoseconds in times.items()}
+
+
+def time_controller(controller: Controller, seconds: float = 1.0) -> Timing:
+    return race({"step": controller_lap(controller)}, seconds)["step"]
+
+
+def _timing(nanoseconds: Sequence[int]) -> Timing:
+    median, p99 = np.quantile(nanoseconds, [0.5, 0.99]) / 1000
+    return Timing(float(median), float(p99), float(np.mean(nanoseconds)) / 1000)

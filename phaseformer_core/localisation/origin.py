@@ -1,0 +1,115 @@
+"""The rigid transform from a robot's odometry to its task's frame."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from ..errors import InputError
+from ..files import cache_folder, replacing
+from ..geometry import between, compose
+from ..task import Pose, Task
+
+if TYPE_CHECKING:
+    from ..runtime.policy_file import Policy
+
+State = tuple[float, ...]
+ON_THE_MARK = 0.05  # m; a start this near the origin is on it
+
+
+class _Mark(msgspec.Struct, frozen=True):
+    pose: Pose  # in odometry, in metres
+    sources: frozenset[str]
+    frame: str | None = None
+
+
+class Origin:
+    """T_task = anchor · mark⁻¹ · T_odometry; with no mark, poses are taken as they come.
+
+    The mark is kept in a file named after `topic`, for every process on this computer. It holds
+    while the topic's `sources` (the publishers' identities) are those that it was made with: a
+    restarted driver has a new identity, and a new zero. The `anchor` is the task's `origin` unless
+    another is given.
+    """
+
+    def __init__(self, task: Task, topic: str, anchor: Pose | None = None) -> None:
+        self._task = task
+        self.anchor = tuple(map(float, anchor or task.origin))
+        name = hashlib.sha256(topic.encode()).hexdigest()[:16]
+        self._path = cache_folder() / "origins" / f"{name}.json"
+        self._transform: Pose | None = None
+        self.lost = False  # a mark was in use, and the odometry has restarted since
+        self.lapsed = False  # the mark on file is from another run of the odometry
+        compose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # compiles now, not while the robot moves
+
+    @property
+    def marked(self) -> bool:
+        return self._transform is not None
+
+    def mark(self, pose: Sequence[float], sources: frozenset[str], frame: str = "") -> None:
+        """Take `pose`, in `frame` and task units, to be the anchor."""
+        if not all(map(math.isfinite, pose)):
+            raise InputError("the pose is not finite; check the localisation")
+        unit = self._task.unit
+        with replacing(self._path) as path:
+            mark = _Mark((pose[0] * unit, pose[1] * unit, pose[2]), sources, frame)
+            path.write_bytes(msgspec.json.encode(mark))
+        self.refresh(sources, frame)
+
+    def refresh(self, sources: frozenset[str], frame: str = "") -> None:
+        """Take up the latest mark, whichever process made it. Call it between episodes only."""
+        if not sources:
+            return
+        try:
+            mark = msgspec.json.decode(self._path.read_bytes(), type=_Mark)
+        except (OSError, msgspec.DecodeError):
+            mark = None
+        if mark and sources <= mark.sources and mark.frame in (frame, None):
+            (x, y, yaw), unit = mark.pose, self._task.unit
+            inverse = between((x / unit, y / unit, yaw), (0.0, 0.0, 0.0))
+            self._transform, self.lost = compose(self.anchor, inverse), False
+        elif self.marked:
+            self._transform, self.lost = None, True
+        self.lapsed = mark is not None and not self.marked
+
+    def problem(self, needed: bool) -> str:
+        """Why poses are not in the task's frame, with the remedy. Odometry has a mark `needed`."""
+        remedy = "put the robot on its mark, where the route begins, and call set_origin"
+        if self.lost or (needed and self.lapsed):
+            return f"the odometry has restarted since the origin was marked; {remedy}"
+        if needed and not self.marked:
+            return f"the pose is odometry, and no origin is marked; {remedy}"
+        return ""
+
+    def apply(self, state: State, kind: str) -> State:
+        """An entity's state in the task's frame."""
+        if self._transform is None or kind == "vector":
+            return state
+        if kind == "pose":
+            return compose(self._transform, state)
+        return compose(self._transform, (*state, 0.0))[:2]
+
+
+def anchor_of(policy: "Policy") -> Pose:
+    """The pose, in the policy's frame, of a robot that stands where the route begins.
+
+    It is the task's origin if the demonstrations start around that. Otherwise they were recorded
+    with no mark, and it is their most central start.
+    """
+    task, envelope = policy.description.task, policy.description.envelope
+    if task.entities[task.robot].kind != "pose":
+        return task.origin
+    poses = np.vstack([task.origin, policy.tensors["starts"]])
+    headings = envelope.radius * np.exp(1j * poses[:, 2])
+    points = np.column_stack([poses[:, :2], headings.real, headings.imag])
+    origin, starts = points[0], points[1:]
+    central = np.linalg.norm(starts - np.median(starts, axis=0), axis=1).argmin()
+    spread = np.linalg.norm(starts - starts[central], axis=1).max()
+    among = np.linalg.norm(origin - starts[central]) <= spread + ON_THE_MARK / task.unit
+    if among and np.linalg.norm(starts - origin, axis=1).min() <= envelope.start:
+        return task.origin
+    x, y, yaw = poses[1 + central].tolist()
+    return x, y, yaw

@@ -1,0 +1,128 @@
+"""Pictures of episodes. They are drawn off screen, so they need no display."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from PIL import Image
+
+from ..evaluation.episodes import Episode
+from ..evaluation.metrics import routes_taken
+from ..files import replacing
+from ..sims.scene import bounds, moving_shapes, scene
+from ..task import Task
+
+ROLES = {"obstacle": "#b9bec6", "goal": "#bfe6c4", "object": "#6b7a8c", "robot": "#0072b2"}
+ROUTES = ("#0072b2", "#5d3a9b", "#56b4e9", "#009e73")  # cool for success, warm for failure
+FAILURES = defaultdict(lambda: "#cc79a7", collision="#d1211b", missed="#e69f00", timeout="#8c510a")
+MOST_DRAWN = 512  # episodes of one colour; more would only blot it
+MOST_FRAMES = 320
+
+
+def draw_scene(axes: Axes, task: Task) -> None:
+    """The shapes that never move, to scale and with y upwards."""
+    shapes = scene(task)
+    colours = [ROLES[shape.role] for shape in shapes]
+    axes.add_collection(PolyCollection([s.outline for s in shapes], color=colours, linewidth=0.3))
+    axes.set_aspect("equal")
+    if limits := bounds(task):
+        axes.update_datalim([limits[::2], limits[1::2]])
+        axes.margins(0)
+        axes.set_axis_off()
+    axes.autoscale_view()
+
+
+def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[Line2D]:
+    """The robot's paths, or where the objects ended, by route and outcome. Returns a legend."""
+    draw_scene(axes, task)
+    legend = []
+    for (failed, label, colour), group in sorted(_groups(task, episodes).items()):
+        drawn = group[:MOST_DRAWN]
+        alpha = min(max(4 / len(drawn) ** 0.5, 0.2), 0.9)
+        if task.has_objects:
+            shapes = [s for e in drawn for s in moving_shapes(task, e.states[-1])]
+            lines = [np.vstack([s.outline, s.outline[0]]) for s in shapes if s.role == "object"]
+        else:
+            lines = [episode.states[:, :2] for episode in drawn]
+            ends = np.array([line[-1] for line in lines]).T
+            axes.plot(*ends, "x" if failed else ".", color=colour, markersize=5 if failed else 2)
+        axes.add_collection(LineCollection(lines, color=colour, alpha=alpha, linewidth=0.7))
+        legend.append(Line2D([], [], color=colour, label=f"{label} ({len(group):,})"))
+    return legend
+
+
+def save_picture(path: Path, task: Task, episodes: Sequence[Episode], title: str) -> None:
+    """`draw_episodes` as a file, in the format of its suffix."""
+    figure = Figure((7, 6.4), dpi=120)
+    legend = draw_episodes(figure.add_axes((0.02, 0.1, 0.96, 0.83)), task, episodes)
+    figure.suptitle(title, parse_math=False)
+    figure.legend(handles=legend, loc="lower center", ncol=3, frameon=False)
+    with replacing(path) as partial:
+        figure.savefig(partial)
+
+
+def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
+    """A GIF of the best, the median and the worst episode, side by side and in real time."""
+    ranked = sorted(episodes, key=_rank)
+    shown = {"best": ranked[0], "median": ranked[len(ranked) // 2], "worst": ranked[-1]}
+    figure = Figure((7.8, 3.05), dpi=100)
+    canvas = FigureCanvasAgg(figure)
+    figure.subplots_adjust(0.01, 0.01, 0.99, 0.85, wspace=0.04)
+    movers = []
+    for axes, (name, episode) in zip(figure.subplots(1, 3), shown.items(), strict=True):
+        draw_scene(axes, task)
+        result = f"{episode.outcome}, {episode.driven / task.rate:.1f} s"
+        axes.set_title(f"{name} (seed {episode.seed})\n{result}", fontsize=10)
+        movers.append(PolyCollection([], animated=True, linewidth=0.3))
+        axes.add_collection(movers[-1], autolim=False)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+    longest = max(len(episode.states) for episode in shown.values())
+    stride = -(-longest // MOST_FRAMES)
+    pace = 1000 * stride / task.rate  # ms a frame
+    frames: list[Image.Image] = []
+    for step in range(0, longest + stride - 1, stride):
+        canvas.restore_region(background)
+        for mover, episode in zip(movers, shown.values(), strict=True):
+            shapes = moving_shapes(task, episode.states.take(step, axis=0, mode="clip"))
+            mover.set_verts([shape.outline for shape in shapes])
+            mover.set_color([ROLES[shape.role] for shape in shapes])
+            figure.draw_artist(mover)
+        frames.append(_in_palette(canvas, frames[0] if frames else None))
+    with replacing(path) as partial:
+        first, *rest = frames
+        first.save(
+            partial, save_all=True, append_images=rest, duration=pace, loop=0, optimize=False
+        )
+
+
+def _in_palette(canvas: FigureCanvasAgg, palette: Image.Image | None) -> Image.Image:
+    """One palette for all frames is quicker, and does not flicker."""
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    palette = palette or image.quantize(64)
+    return image.quantize(palette=palette, dither=Image.Dither.NONE)
+
+
+def _rank(episode: Episode) -> tuple[bool, float, int]:
+    return episode.outcome != "success", -(episode.episode_score or 0.0), episode.driven
+
+
+def _groups(task: Task, episodes: Sequence[Episode]) -> dict[tuple[bool, str, str], list[Episode]]:
+    """By (failed, label, colour), which sorts failures last, to be drawn on top."""
+    groups = defaultdict(list)
+    routes = routes_taken(episodes, task)
+    for episode, route in zip(episodes, routes, strict=True):
+        if episode.outcome != "success":
+            key = True, episode.outcome, FAILURES[episode.outcome]
+        elif route is None:
+            key = False, "success", ROUTES[0]
+        else:
+            key = False, f"success by route {route + 1}", ROUTES[route % len(ROUTES)]
+        groups[key].append(episode)
+    return groups

@@ -1,0 +1,1 @@
+"""Running a lowered network, with no torch."""

@@ -1,0 +1,138 @@
+"""The policy file: one safetensors file that describes itself, and that loads without code."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ..errors import InputError
+from ..files import locate, replacing
+from ..recipe import Actions, Inputs
+from ..response.model import Response
+from ..settings import Fraction, NonNegative, Number, Positive, Settings, convert
+from ..task import Task
+from .inference.program import Program
+from .migration import from_format_1
+
+FORMAT = 2
+MAX_FILE_BYTES = 1 << 30
+
+
+class Timing(Settings, frozen=True):
+    """In seconds of demonstration."""
+
+    clock: Literal["linear", "progress", "estimator"]
+    duration: Annotated[float, Meta(ge=1e-5, le=1e9)]  # of the mean episode
+    longest: Annotated[float, Meta(ge=1e-5, le=1e9)]
+    goal_from: Fraction  # the phase from which the goal counts: a loop begins on its goal
+
+
+class Envelope(Settings, frozen=True):
+    """How far the demonstrations reach. Distances are between states divided by `units`."""
+
+    low: tuple[Number, ...]  # of an action
+    high: tuple[Number, ...]
+    radius: NonNegative  # the distance that one radian of heading counts as
+    slack: NonNegative  # a robot this near a demonstration is keeping up
+    stall: NonNegative  # a robot that stays within this has stalled
+    start: Positive
+    stray: Positive
+    jump: Positive  # between two observations, beyond what `speed` explains
+    speed: NonNegative
+    units: tuple[Annotated[float, Meta(ge=1e-12, le=1e12)], ...]  # of each of the robot's values
+
+    @property
+    def length(self) -> float:
+        """The scale of the demonstrations that the distances above are shares of."""
+        return 2 * self.radius
+
+
+class Targets(Settings, frozen=True):
+    """Of a position action, by value. An error is the settled response less the position."""
+
+    rate: tuple[Positive, ...]  # the fastest that a target may move, per second
+    least_held: tuple[Number, ...]  # errors that last at rest, under a load or in a grip
+    most_held: tuple[Number, ...]
+    first: tuple[Number, ...]  # the one that episodes begin with
+
+
+class Description(Settings, frozen=True):
+    task: Task
+    recipe: dict[str, Any]  # as trained; the control step reads only the fields below
+    inputs: Inputs
+    actions: Actions
+    routes: Annotated[int, Meta(ge=1, le=16)]
+    timing: Timing
+    envelope: Envelope
+    response: Response
+    targets: Targets | None
+    network: Program | None  # None for a method that runs through torch
+    estimator: Program | None
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Besides weights, `tensors` holds `input_mean`, `input_gain`, `action_mean`, `action_unit`,
+    and the robot's demonstrated `starts` (n, size), `start_routes` (n,) and `paths`
+    (m, phases, size)."""
+
+    description: Description
+    tensors: Mapping[str, np.ndarray]
+    source: str = "the policy"
+
+    def save(self, path: str | Path) -> None:
+        text = msgspec.json.encode(self.description).decode()
+        tensors = {name: np.ascontiguousarray(values) for name, values in self.tensors.items()}
+        metadata = {"format": str(FORMAT), "description": text, "sha256": _digest(text, tensors)}
+        with replacing(path) as partial:
+            partial.write_bytes(save(tensors, metadata))
+
+    @classmethod
+    def load(cls, policy: str | Path) -> "Policy":
+        """A shipped policy by name, or a policy file."""
+        path = locate("policy", policy)
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the {MAX_FILE_BYTES:,} bytes a policy may be")
+        try:
+            with safe_open(path, "np") as file:
+                metadata = file.metadata() or {}
+                _check_format(metadata, path)
+                names = file.keys()
+                if {file.get_slice(name).get_dtype() for name in names} - {"F32", "I8"}:
+                    raise SafetensorError("a tensor is neither float32 nor int8")
+                tensors = {name: file.get_tensor(name) for name in names}
+            if metadata.get("sha256") != _digest(metadata["description"], tensors):
+                raise SafetensorError("its checksum does not match")
+            content = msgspec.json.decode(metadata["description"])
+        except (SafetensorError, msgspec.DecodeError, RecursionError) as error:
+            raise InputError(
+                f"{path}: not a whole policy file ({error}); copy or train it again"
+            ) from None
+        if metadata["format"] == "1":
+            content = from_format_1(content, path)
+        return cls(convert(content, Description, path), tensors, str(path))
+
+
+def _check_format(metadata: dict[str, str], path: Path) -> None:
+    if not {"format", "description"} <= set(metadata):
+        raise InputError(f"{path}: not a Phaseformer policy; make one with `phaseformer train`")
+    if metadata["format"] not in ("1", str(FORMAT)):
+        raise InputError(
+            f"{path}: has format {metadata['format'][:20]!r} and this version reads up to "
+            f"{FORMAT}; upgrade phaseformer_ros"
+        )
+
+
+def _digest(text: str, tensors: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, values in sorted(tensors.items()):
+        digest.update(f"{name} {values.dtype} {list(values.shape)}".encode())
+        digest.update(values.tobytes())
+    return digest.hexdigest()

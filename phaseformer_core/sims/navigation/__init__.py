@@ -1,0 +1,1 @@
+"""A wheeled base in a room of boxes, and a planner that demonstrates in it."""

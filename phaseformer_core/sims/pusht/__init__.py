@@ -1,0 +1,1 @@
+"""Push-T: a round pusher, and a T-shaped block to push onto its outline."""

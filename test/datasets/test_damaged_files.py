@@ -1,0 +1,74 @@
+"""Files cut short or with a byte changed give one line, or data that fits the task."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import zarr
+from scripted import drive, write_bag
+
+from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core.datasets.npz import save_npz
+from phaseformer_core.task import load_task
+
+TASK = load_task("wheeled")
+ROUNDS = int(os.environ.get("PHASEFORMER_FUZZ_ROUNDS", 60))
+EVENTS = drive([(0.4, 0, 0), (1, 0.4, 0), (1, 0.4, 0.8), (0.4, 0, 0)], rate=10)
+
+
+def outcomes(file, path):
+    """What `path` loads as, each time that `file` is damaged and the damage is not refused."""
+    random, whole = np.random.default_rng(0), file.read_bytes()
+    # Most of a bag is padding and zero covariances, where a change would test nothing.
+    places = np.flatnonzero(np.convolve(np.frombuffer(whole, np.uint8), np.ones(5), "same"))
+    for attempt in range(ROUNDS):
+        content, at = bytearray(whole), random.choice(places)
+        content[at] ^= random.integers(1, 256)
+        file.write_bytes(whole[:at] if attempt % 4 == 0 else content)
+        try:
+            demos = load_demonstrations(path, TASK)
+        except InputError as error:
+            assert "\n" not in str(error) and path.name in str(error)
+        else:
+            demos.check(TASK, path)
+            yield demos
+    file.write_bytes(whole)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "storage, mode",
+    [
+        *(("MCAP", mode) for mode in ("NONE", "STORAGE", "FILE", "MESSAGE")),
+        ("SQLITE3", "NONE"),
+        ("ROS1", "NONE"),
+        ("ROS1", "BZ2"),
+    ],
+)
+def test_bags(tmp_path, storage, mode):
+    write_bag(tmp_path / "bag", EVENTS, storage, mode)
+    (file,) = (path for path in tmp_path.rglob("bag.*") if path.is_file())
+    true, errors = load_demonstrations(file), []
+    for demos in outcomes(file, file):
+        assert len(demos.states) < 200
+        assert (np.abs(demos.actions) <= TASK.action.high).all()
+        errors.append(np.abs(demos.states[0] - true.states[0]).max())
+    # With no checksum, a changed digit cannot be told from a measurement. Most do no harm.
+    assert sum(error > 0.1 for error in errors) <= 0.1 * ROUNDS
+
+
+def test_npz_and_zarr(tmp_path):
+    true = load_demonstrations(write_bag(tmp_path / "bag", EVENTS))
+    save_npz(true, tmp_path / "a.npz", TASK)
+    group = zarr.open_group(str(folder := tmp_path / "a.zarr"), "w")
+    group["data/state"], group["data/action"] = true.states, true.actions
+    group["meta/episode_ends"] = true.episode_ends
+    shutil.make_archive(tmp_path / "a", "zip", tmp_path, "a.zarr")
+    for file in tmp_path / "a.npz", tmp_path / "a.zip":
+        for demos in outcomes(file, file):
+            assert np.array_equal(demos.states, true.states)
+            assert np.array_equal(demos.actions, true.actions)
+    for name in ".zarray", "0.0":  # A zarr folder has no checksums.
+        for demos in outcomes(folder / "data/state" / name, folder):
+            assert np.array_equal(demos.actions, true.actions)
