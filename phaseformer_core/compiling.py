@@ -1,25 +1,72 @@
-"""The decorators that compile this package's kernels, and cache them on disk."""
+"""Decorators that compile this package's kernels with Numba, and dispatch between kernels.
 
-from collections.abc import Callable
-from typing import Any
+Numba is imported only by `compiled`, `kernel` and `vectorised`. So a module that uses only
+`inline` and `dispatch`, and a program that only reads task files, start without it.
+"""
 
-import numba
+import sys
+from collections.abc import Callable, Sequence
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from .kernel_cache import KernelCache
+P = ParamSpec("P")
+R = TypeVar("R")
 
-
-def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
-        dispatcher._cache = KernelCache(function, options)  # where `cache=True` puts Numba's own
-        return dispatcher
-
-    return decorate
+_unregistered: list[Callable[..., object]] = []
 
 
-#: For code that may allocate arrays.
-compiled = _compiler()
-#: Without Numba's allocator: an allocation fails to compile, and slices cost no reference count.
-kernel = _compiler(_nrt=False)
-#: A kernel whose sums may be reordered into vector instructions. It must not test for NaN.
-vectorised = _compiler(_nrt=False, fastmath=True)
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that may allocate arrays, on its first call, and cache it on disk."""
+    return _compile(function, {})
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """As `compiled`, with no allocator: an allocation fails to compile, and slices cost nothing."""
+    return _compile(function, {"_nrt": False})
+
+
+def vectorised(function: Callable[P, R]) -> Callable[P, R]:
+    """A `kernel` whose sums may be reordered into vector instructions. It must not test for NaN."""
+    return _compile(function, {"_nrt": False, "fastmath": True})
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """Leave a function as plain Python, and compile it into each kernel that calls it."""
+    _unregistered.append(function)
+    if "numba" in sys.modules:
+        _register()
+    return function
+
+
+def dispatch(functions: Sequence[Callable[P, R]]) -> Callable[Concatenate[int, P], R]:
+    """An `inline` function f with f(k, *arguments) = functions[k](*arguments).
+
+    It compiles to a chain of branches, so one kernel serves every kind in a table.
+    """
+    first = inline(functions[0])
+    rest = dispatch(functions[1:]) if functions[1:] else None
+
+    def last(kind, *arguments):  # type: ignore[no-untyped-def]
+        return first(*arguments)
+
+    def branch(kind, *arguments):  # type: ignore[no-untyped-def]
+        return first(*arguments) if kind == 0 else rest(kind - 1, *arguments)
+
+    return inline(branch if rest else last)
+
+
+def _register() -> None:
+    from numba.extending import register_jitable
+
+    while _unregistered:
+        register_jitable(_nrt=False, fastmath=False, error_model="numpy")(_unregistered.pop())
+
+
+def _compile(function: Callable[P, R], options: dict[str, bool]) -> Callable[P, R]:
+    import numba
+
+    from .kernel_cache import KernelCache
+
+    _register()
+    dispatcher = numba.njit(error_model="numpy", **options)(function)  # type: ignore[call-overload]
+    dispatcher._cache = KernelCache(function, options)  # where `cache=True` puts Numba's own
+    return cast(Callable[P, R], dispatcher)

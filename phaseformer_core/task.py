@@ -1,12 +1,16 @@
 """A task: what is observed, what is commanded, and what counts as done."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, NamedTuple
 
+import numpy as np
 from msgspec import Meta
 
+from .actions import ACTIONS, ActionKind
 from .files import locate
 from .settings import Fraction, NonNegative, Number, Positive, Settings, convert, read_yaml
+from .spaces import SPACES, Space
 
 MAX_STATE = 64
 MAX_ACTION = 32
@@ -16,23 +20,34 @@ Pose = tuple[Number, Number, Number]
 
 
 class Entity(Settings, frozen=True):
-    """A planar `pose` (x, y, yaw), a `point` (x, y), or a `vector` with one value per joint."""
+    """Something that is observed. Its `kind` names one of `SPACES`."""
 
-    kind: Literal["pose", "point", "vector"]
+    kind: str
     topic: str = ""
     joints: tuple[str, ...] = ()
     centre: tuple[Number, Number] = (0.0, 0.0)  # of a pose, in its own frame
     axis: Number = 0.0  # a pose's line of symmetry, as an angle in its own frame
 
     def __post_init__(self) -> None:
-        if (self.kind == "vector") != bool(self.joints):
+        if self.kind not in SPACES:
+            raise ValueError(f"`kind` is `{self.kind}`; choose from {', '.join(SPACES)}")
+        if bool(self.space.axes) == bool(self.joints):
             raise ValueError("a vector, and only a vector, lists its `joints`")
         if len(set(self.joints)) != len(self.joints):
             raise ValueError("`joints` names a joint twice")
 
     @property
+    def space(self) -> Space:
+        return SPACES[self.kind]
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The names of the values of its state."""
+        return self.joints or self.space.axes
+
+    @property
     def size(self) -> int:
-        return {"pose": 3, "point": 2, "vector": len(self.joints)}[self.kind]
+        return len(self.axes)
 
 
 class Servo(Settings, frozen=True):
@@ -44,21 +59,23 @@ class Servo(Settings, frozen=True):
 
 
 class Action(Settings, frozen=True):
-    """A `twist` (v, ω) for a pose; a `position` or `velocity` for a point or vector."""
+    """How one entity is commanded. Its `kind` names one of `ACTIONS`."""
 
-    kind: Literal["twist", "position", "velocity"]
+    kind: str
     low: tuple[Number, ...]
     high: tuple[Number, ...]
     topic: str = ""
     servo: Servo | None = None
 
     def __post_init__(self) -> None:
+        if self.kind not in ACTIONS:
+            raise ValueError(f"`kind` is `{self.kind}`; choose from {', '.join(ACTIONS)}")
         if len(self.low) != len(self.high):
             raise ValueError("`low` and `high` must be equally long")
         for low, high in zip(self.low, self.high, strict=True):
             if low > high:
                 raise ValueError("`low` must not exceed `high`")
-            if self.kind != "position" and not low <= 0 <= high:
+            if not ACTIONS[self.kind].is_target and not low <= 0 <= high:
                 raise ValueError("`low` to `high` must include 0, or the robot could not stop")
 
 
@@ -125,14 +142,32 @@ class Download(Settings, frozen=True):
     sha256: str
 
 
-class Task(Settings, frozen=True):
-    """An observation is the states of `entities`, joined in the order they are listed."""
+class Part(NamedTuple):
+    """One part of a task's action, with the entity that it moves."""
+
+    name: str  # the entity's
+    entity: Entity
+    action: Action
+    kind: ActionKind
+    columns: slice  # in an action
+    state_columns: slice  # in an observation
+    role: str  # its name in `--topic` and in messages: `action`, or `action.NAME` among several
+    topic: str  # the task's, or else `command`, or `NAME_command` among several
+
+
+class Task(Settings, frozen=True, dict=True):
+    """An observation is the states of `entities`, and an action the values of `parts`.
+
+    Each is joined in the order of the task file. Read `parts`, which holds for both `action` and
+    `actions`.
+    """
 
     name: str
     rate: Annotated[float, Meta(ge=0.1, le=10_000)]  # Hz
     entities: dict[str, Entity]
     robot: str
-    action: Action
+    action: Action | None = None  # of `robot`, where that is all that is moved
+    actions: dict[str, Action] = {}  # by the entity moved
     frame: str | None = None  # the pose entity that inputs and actions are relative to
     goal: Goal | None = None
     mirror: Mirror | None = None
@@ -143,35 +178,32 @@ class Task(Settings, frozen=True):
     download: Download | None = None
 
     def __post_init__(self) -> None:
+        if bool(self.action) == bool(self.actions):
+            raise ValueError("give `action`, or `actions` for one with several parts, but not both")
         named = {"robot": self.robot, "frame": self.frame}
+        named |= {f"actions.{name}": name for name in self.actions}
         for key, name in (named | {"goal.entity": self.goal and self.goal.entity}).items():
             if name is not None and name not in self.entities:
                 raise ValueError(f"`{key}` is `{name}`; choose from {', '.join(self.entities)}")
+        if self.actions and self.robot not in self.actions:
+            raise ValueError(f"`actions` must move the `robot`; add `{self.robot}` to it")
         if self.state_size > MAX_STATE or self.action_size > MAX_ACTION:
             raise ValueError(f"at most {MAX_STATE} observed and {MAX_ACTION} commanded values fit")
-        if self.frame is not None and self.entities[self.frame].kind != "pose":
+        if self.frame is not None and not self.entities[self.frame].space.is_oriented:
             raise ValueError("`frame` must name a pose")
-        if self.mirror and any(entity.kind == "vector" for entity in self.entities.values()):
-            raise ValueError("`mirror` cannot reflect a vector; remove it")
-        self._check_action()
+        for entity in self.entities.values():
+            if self.mirror and not entity.space.is_spatial:
+                raise ValueError(f"`mirror` cannot reflect a {entity.kind}; remove it")
+        for part in self.parts:
+            _check_part(part, f"actions.{part.name}" if self.actions else "action")
         self._check_goal()
         self._check_simulator()
-
-    def _check_action(self) -> None:
-        robot = self.entities[self.robot]
-        if (robot.kind == "pose") != (self.action.kind == "twist"):
-            raise ValueError(
-                "`action.kind` is twist for a pose, and otherwise position or velocity"
-            )
-        size = 2 if robot.kind == "pose" else robot.size
-        if self.action_size != size:
-            raise ValueError(f"`action.low` and `action.high` need {size} values each")
 
     def _check_goal(self) -> None:
         if self.goal:
             entity = self.entities[self.goal.entity]
             sizes = {len(state) for state in self.goal.states}
-            if sizes != {entity.size} and (entity.kind, sizes) != ("pose", {2}):
+            if sizes not in ({entity.size}, {entity.space.lengths or entity.size}):
                 raise ValueError(f"each of `goal.states` needs {entity.size} values")
 
     def _check_simulator(self) -> None:
@@ -179,21 +211,48 @@ class Task(Settings, frozen=True):
             kinds, action = (["pose"], "twist")
             if isinstance(self.simulator, PushT):
                 kinds, action = (["point", "pose"], "position")
-            if [e.kind for e in self.entities.values()] != kinds or self.action.kind != action:
+            moves = [part.kind.name for part in self.parts]
+            if [e.kind for e in self.entities.values()] != kinds or moves != [action]:
                 raise ValueError(f"this `simulator` needs entities {kinds} and a {action} action")
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        given = {self.robot: self.action} if self.action else self.actions
+        parts, first = [], 0
+        for name, action in given.items():
+            columns, first = slice(first, first + len(action.low)), first + len(action.low)
+            role, topic = (f"action.{name}", f"{name}_command")
+            role, topic = (role, topic) if len(given) > 1 else ("action", "command")
+            described = name, self.entities[name], action, ACTIONS[action.kind]
+            parts.append(Part(*described, columns, self.columns(name), role, action.topic or topic))
+        return tuple(parts)
+
+    @property
+    def robot_part(self) -> Part:
+        """The part that moves `robot`."""
+        return next(part for part in self.parts if part.name == self.robot)
+
+    @property
+    def passive(self) -> list[str]:
+        """The entities that no part of the action moves."""
+        return [name for name in self.entities if name not in (part.name for part in self.parts)]
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether there is something to handle: a passive point or pose, or the goal's entity.
+
+        Joints that are only observed, such as a gripper's, are no object.
+        """
+        goal = self.goal and self.goal.entity
+        return any(self.entities[name].space.is_spatial or name == goal for name in self.passive)
 
     @property
     def state_size(self) -> int:
         return sum(entity.size for entity in self.entities.values())
 
     @property
-    def action_size(self) -> int:
-        return len(self.action.low)
-
-    @property
-    def has_objects(self) -> bool:
-        """Whether anything but the robot is observed."""
-        return len(self.entities) > 1
+    def state_names(self) -> list[str]:
+        return [f"{name}.{axis}" for name, entity in self.entities.items() for axis in entity.axes]
 
     def columns(self, name: str) -> slice:
         """Where an entity's state lies in an observation."""
@@ -204,7 +263,53 @@ class Task(Settings, frozen=True):
     @property
     def angle_columns(self) -> list[int]:
         """The columns of an observation that wrap at 2π."""
-        return [self.columns(n).stop - 1 for n, e in self.entities.items() if e.kind == "pose"]
+        entities = self.entities.items()
+        return [self.columns(n).start + index for n, e in entities for index in e.space.angles]
+
+    @property
+    def robot_columns(self) -> list[int]:
+        """The columns of an observation that hold the whole robot: all that `parts` move."""
+        return [p.state_columns.start + i for p in self.parts for i in range(p.entity.size)]
+
+    @property
+    def position_columns(self) -> list[int]:
+        """`robot_columns`, without orientations."""
+        return [column for column in self.robot_columns if column not in self.angle_columns]
+
+    @property
+    def moved_columns(self) -> list[int]:
+        """For each value of an action, the column of an observation that it drives."""
+        return [p.state_columns.start + i for p in self.parts for i in p.kind.moves(p.entity.size)]
+
+    @property
+    def action_size(self) -> int:
+        return self.parts[-1].columns.stop
+
+    @property
+    def action_names(self) -> list[str]:
+        return [
+            f"{part.name}.{name}" if len(self.parts) > 1 else name
+            for part in self.parts
+            for name in part.kind.names(part.entity.axes)
+        ]
+
+    @property
+    def action_limits(self) -> np.ndarray:
+        """The lowest and the highest action, (2, action size)."""
+        return np.hstack([np.array([p.action.low, p.action.high], float) for p in self.parts])
+
+    @property
+    def is_target(self) -> np.ndarray:
+        """For each value of an action, whether it is a place to hold and not a velocity."""
+        return np.array([part.kind.is_target for part in self.parts for _ in part.action.low])
+
+
+def _check_part(part: Part, key: str) -> None:
+    if not part.kind.suits(part.entity.space):
+        suited = " or ".join(name for name, k in ACTIONS.items() if k.suits(part.entity.space))
+        raise ValueError(f"`{key}.kind` must be {suited} for a {part.entity.kind}")
+    if len(part.action.low) != (size := len(part.kind.moves(part.entity.size))):
+        raise ValueError(f"`{key}.low` and `{key}.high` need {size} values each")
 
 
 def load_task(task: str | Path | Task) -> Task:

@@ -1,0 +1,57 @@
+"""The forward speed v and the turn rate ω of a wheeled base."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..geometry import between, compose, exp, log
+from ..spaces import SE2, Space
+from .base import ActionKind, Steering
+
+
+class Twist(ActionKind):
+    name = "twist"
+    in_body_frame = True
+
+    def suits(self, space: Space) -> bool:
+        return isinstance(space, SE2)
+
+    def moves(self, size: int) -> list[int]:
+        return [0, 2]
+
+    def names(self, axes: Sequence[str]) -> list[str]:
+        return ["v", "ω"]
+
+    def limits(self, back: np.ndarray, ahead: np.ndarray, room: np.ndarray) -> np.ndarray:
+        """A base drives no faster than it was shown, and reverses only if it was shown that."""
+        limits = super().limits(back, ahead, room)
+        limits[:, 0] = -back[0], ahead[0]
+        return limits
+
+    def mirror(self, directions: np.ndarray) -> np.ndarray:
+        return directions * [1, -1]
+
+    @staticmethod
+    def add_travel(before: np.ndarray, after: np.ndarray, travel: np.ndarray) -> None:
+        forward, _, turn = log(between(before, after))
+        travel[0] += forward
+        travel[1] += turn
+
+    @staticmethod
+    def move(state: np.ndarray, distance: np.ndarray) -> None:
+        if distance[0] or distance[1]:
+            state[0], state[1], state[2] = compose(state, exp(distance[0], 0.0, distance[1]))
+
+    @staticmethod
+    def correct(action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering) -> None:
+        """v −= g e_forward, and ω −= g² (v / v̄²) e_side + 2 g e_heading.
+
+        That is critically damped at the typical speed v̄, forwards or backwards.
+        """
+        forward, side, heading, v = error[0], error[1], error[2], gains[0] * action[0]
+        steer = by.gain**2 * v / by.speed**2 * side + 2 * by.gain * heading
+        error[0] -= by.gain * forward * by.period
+        error[1] += v * heading * by.period
+        error[2] -= steer * by.period
+        action[0] -= by.gain * forward / gains[0]
+        action[1] -= steer / gains[1]
