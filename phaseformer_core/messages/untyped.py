@@ -1,10 +1,10 @@
-"""Numbers out of ROS messages. Only attributes are read, so live and bagged messages both fit."""
+"""Reading by attribute. To be deleted once the bag reader and the nodes use `MESSAGE_TYPES`."""
 
 import math
 from typing import Any
 
-from .errors import InputError
-from .task import Entity, Task
+from ..errors import InputError
+from ..task import Entity, Task
 
 
 def read_state(message: Any, entity: Entity, unit: float) -> tuple[float, ...]:

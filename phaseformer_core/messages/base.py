@@ -1,0 +1,71 @@
+"""The interface of a ROS message type: which states and actions it carries, and in which fields."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..task import Entity, Part
+
+#: An instance of a class that rclpy or rosbags generates. Both name the fields as the .msg does.
+Message: TypeAlias = Any
+Values: TypeAlias = Sequence[float] | np.ndarray
+
+
+class Reading(NamedTuple):
+    """A state or an action, as one message gave it."""
+
+    values: tuple[float, ...]  # in the task's units
+    stamp: int = 0  # ns; 0 if the message has no header, or its sender left the stamp out
+    frame: str = ""  # without a leading slash; empty if the message names none
+
+
+class MessageType:
+    """Converts between one type of message and a task's numbers.
+
+    A subclass lists its `states` and `actions`, and implements the methods for whichever it has.
+    Messages are in metres, and `unit` is the metres in one of the task's units of length. Reading
+    raises InputError if a message lacks the values. Writing leaves all other fields as they are.
+    """
+
+    #: The kinds of entity whose state it carries.
+    states: tuple[str, ...] = ()
+    #: The actions that it carries, each as (kind of action, kind of entity).
+    actions: tuple[tuple[str, str], ...] = ()
+    #: The text of its .msg file, if the type is not among the standard ones that rosbags knows.
+    definition: str = ""
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # as the ROS graph gives it, such as `nav_msgs/msg/Odometry`
+
+    def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
+        raise NotImplementedError(f"{self.name} carries no state")
+
+    def write_state(self, message: Message, state: Values, entity: Entity, unit: float) -> None:
+        raise NotImplementedError(f"{self.name} carries no state")
+
+    def read_action(self, message: Message, part: Part, unit: float) -> Reading:
+        """The values of one part of an action. By default they are a state to go to."""
+        return self.read_state(message, part.entity, unit)
+
+    def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
+        """`action` holds only this part's values."""
+        self.write_state(message, action, part.entity, unit)
+
+    def is_zero_velocity(self, message: Message) -> bool:
+        """Whether a command is a velocity that is zero in every field, the task's or not."""
+        return False
+
+
+def read_header(message: Message) -> tuple[int, str]:
+    """The stamp in nanoseconds and the frame, or 0 and "" for a type with no header."""
+    if (header := getattr(message, "header", None)) is None:
+        return 0, ""
+    return header.stamp.sec * 1_000_000_000 + header.stamp.nanosec, header.frame_id.lstrip("/")
+
+
+def write_header(message: Message, stamp: int, frame: str) -> None:
+    """The inverse of `read_header`. A type with no header is left as it is."""
+    if (header := getattr(message, "header", None)) is not None:
+        header.stamp.sec, header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+        header.frame_id = frame

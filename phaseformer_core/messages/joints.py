@@ -1,0 +1,46 @@
+"""Joint positions and velocities, matched to a task's joints by name."""
+
+from ..errors import InputError
+from ..task import Entity, Part
+from .base import Message, MessageType, Reading, Values, read_header
+
+
+class JointStateMessage(MessageType):
+    """A reading has no frame, since joints are in none, whatever the header says."""
+
+    states = ("vector",)
+    actions = (("position", "vector"), ("velocity", "vector"))
+
+    def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
+        return _read(message, "position", entity)
+
+    def write_state(self, message: Message, state: Values, entity: Entity, unit: float) -> None:
+        _write(message, "position", state, entity)
+
+    def read_action(self, message: Message, part: Part, unit: float) -> Reading:
+        return _read(message, _field(part), part.entity)
+
+    def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
+        _write(message, _field(part), action, part.entity)
+
+    def is_zero_velocity(self, message: Message) -> bool:
+        return len(message.velocity) > 0 and not any(message.velocity) and not len(message.position)
+
+
+def _field(part: Part) -> str:
+    return "position" if part.kind.is_target else "velocity"
+
+
+def _read(message: Message, field: str, entity: Entity) -> Reading:
+    values = dict(zip(message.name, getattr(message, field), strict=False))
+    if missing := [joint for joint in entity.joints if joint not in values]:
+        raise InputError(
+            f"the joint state has no {field} for {', '.join(missing)}; "
+            f"it names {', '.join(message.name) or 'no joints'}: correct the task's `joints`"
+        )
+    return Reading(tuple(float(values[joint]) for joint in entity.joints), read_header(message)[0])
+
+
+def _write(message: Message, field: str, values: Values, entity: Entity) -> None:
+    message.name = list(entity.joints)
+    setattr(message, field, [float(value) for value in values])
