@@ -6,7 +6,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "phaseformer_ros"
-NODES = ["policy", "phase_estimator", "nav_sim", "pusht_sim", "recorder", "viewer", "watchdog"]
+NODES = ["policy", "phase_estimator", "nav_sim", "pusht_sim", "recorder", "watchdog"]
 FOLDERS = {
     "launch": "*.launch.py",
     "config/tasks": "*.yaml",
@@ -77,7 +77,8 @@ setup(
     entry_points={
         "console_scripts": [
             "phaseformer = phaseformer_core.cli:main",
-            *(f"{node}_node = {NAME}.{node}_node:main" for node in NODES),
+            f"viewer_node = {NAME}.viewer.viewer_node:main",
+            *(f"{node}_node = {NAME}.nodes.{node}_node:main" for node in NODES),
         ]
     },
 )

@@ -22,8 +22,8 @@ from std_msgs.msg import String
 
 from phaseformer_core.messages import read_state
 from phaseformer_core.task import load_task
-from phaseformer_ros.composing import keep_to_this_computer
-from phaseformer_ros.topics import NEWEST, STATES
+from phaseformer_ros.bringup.composition import keep_to_this_computer
+from phaseformer_ros.io.qos import NEWEST, STATES
 
 TASK, EPISODES, SEEDS = load_task("nav_dual_path"), 20, (0, 1, 2)
 PHASEFORMER = sys.executable, "-m", "phaseformer_core"

@@ -27,15 +27,15 @@ from rclpy.executors import SingleThreadedExecutor
 
 from phaseformer_core.messages import write_state
 from phaseformer_core.runtime.policy_file import Policy
-from phaseformer_ros.composing import keep_to_this_computer
-from phaseformer_ros.topics import NEWEST
+from phaseformer_ros.bringup.composition import keep_to_this_computer
+from phaseformer_ros.io.qos import NEWEST
 
 RATE, WARM_UP, LOST = 1000, 1.0, 0.05  # Hz; s not measured; s after which a command is given up
 ECHO = """
 import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from phaseformer_ros.topics import NEWEST, RELIABLE
+from phaseformer_ros.io.qos import NEWEST, RELIABLE
 rclpy.init()
 node = rclpy.create_node("echo")
 commands = node.create_publisher(Twist, "cmd_vel", RELIABLE)
@@ -48,7 +48,7 @@ try:
 except rclpy.executors.ExternalShutdownException:
     pass
 """
-NODE = "from phaseformer_ros.{} import main; main()"
+NODE = "from phaseformer_ros.nodes.{} import main; main()"
 
 
 def start(code, namespace, parameters):

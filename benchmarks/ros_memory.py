@@ -14,10 +14,10 @@ from std_srvs.srv import Trigger
 
 from phaseformer_core.messages import write_state
 from phaseformer_core.task import load_task
-from phaseformer_ros.composing import composed, keep_to_this_computer
-from phaseformer_ros.graph import Place
-from phaseformer_ros.process import TickingNode
-from phaseformer_ros.topics import RELIABLE
+from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
+from phaseformer_ros.bringup.policy_graph import Place
+from phaseformer_ros.io.qos import RELIABLE
+from phaseformer_ros.nodes.process import TickingNode
 
 
 class Base(TickingNode):

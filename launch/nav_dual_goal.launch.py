@@ -1,6 +1,6 @@
 """Runs a policy in the simulator of nav_dual_goal, or with sim:=false on a robot."""
 
-from phaseformer_ros.launching import describe_policy
+from phaseformer_ros.bringup.launch_description import describe_policy
 
 
 def generate_launch_description():

@@ -1,7 +1,7 @@
 """Records demonstrations in a simulator, or with sim:=false from a robot."""
 
-from phaseformer_ros.launching import describe
-from phaseformer_ros.record_graph import ARGUMENTS, RecordOptions, record_graph
+from phaseformer_ros.bringup.launch_description import describe
+from phaseformer_ros.bringup.record_graph import ARGUMENTS, RecordOptions, record_graph
 
 
 def generate_launch_description():

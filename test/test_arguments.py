@@ -4,8 +4,8 @@ import pytest
 
 from phaseformer_core import InputError
 from phaseformer_core.cli import main
-from phaseformer_ros.launch_arguments import refuse_misspelt, refuse_unknown
-from phaseformer_ros.record_graph import ARGUMENTS
+from phaseformer_ros.bringup.launch_arguments import refuse_misspelt, refuse_unknown
+from phaseformer_ros.bringup.record_graph import ARGUMENTS
 
 
 @pytest.mark.parametrize("name", ["max-speed", "maxspeed", "max_sped", "Max_Speed"])

@@ -15,7 +15,7 @@ from phaseformer_core.robot.assembly import Assembler
 from phaseformer_core.robot.presets import Preset, load_preset
 from phaseformer_core.robot.supervisor import STOPS, Supervisor
 from phaseformer_core.task import load_task
-from phaseformer_ros.graph import SIM_NAMESPACE, Options, find_place, policy_graph
+from phaseformer_ros.bringup.policy_graph import SIM_NAMESPACE, Options, find_place, policy_graph
 
 TASK = load_task("nav_dual_path")
 DRIVER = frozenset({"driver"})

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from phaseformer_ros.composing import composed, keep_to_this_computer
-    from phaseformer_ros.graph import Options, policy_graph
+    from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
+    from phaseformer_ros.bringup.policy_graph import Options, policy_graph
 
     from ..evaluation.metrics import summarise
     from ..plotting.episodes import save_picture

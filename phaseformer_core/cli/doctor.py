@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from phaseformer_ros.doctor import examine
-    from phaseformer_ros.graph import Options, find_place
+    from phaseformer_ros.bringup.policy_graph import Options, find_place
+    from phaseformer_ros.nodes.doctor import examine
 
     from ..robot.presets import load_preset
     from ..runtime.controller import Controller

@@ -20,8 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from phaseformer_ros.composing import composed, keep_to_this_computer
-    from phaseformer_ros.record_graph import RecordOptions, record_graph
+    from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
+    from phaseformer_ros.bringup.record_graph import RecordOptions, record_graph
 
     from ..settings import convert
 

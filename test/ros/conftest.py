@@ -31,7 +31,7 @@ def own_domain():
 @pytest.fixture(scope="session")
 def ros_environment(tmp_path_factory):
     pytest.importorskip("rclpy")
-    from phaseformer_ros.composing import keep_to_this_computer
+    from phaseformer_ros.bringup.composition import keep_to_this_computer
 
     keep_to_this_computer()
     os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("ros_log"))

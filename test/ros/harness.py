@@ -31,7 +31,8 @@ def wait_for(condition, what="", seconds=PATIENCE):
 
 
 def node_command(executable, namespace="/", remappings=None, **parameters):
-    code = f"import sys; from phaseformer_ros.{executable} import main; sys.exit(main())"
+    folder = "viewer" if executable == "viewer_node" else "nodes"
+    code = f"import sys; from phaseformer_ros.{folder}.{executable} import main; sys.exit(main())"
     words = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={namespace}"]
     for pair in (remappings or {}).items():
         words += ["-r", ":=".join(pair)]
@@ -191,7 +192,7 @@ class Rig:
     def states(self):
         from std_msgs.msg import String
 
-        from phaseformer_ros.topics import STATES
+        from phaseformer_ros.io.qos import STATES
 
         return self.listen(String, "policy/state", STATES)
 

@@ -19,7 +19,7 @@ from phaseformer_core.robot.presets import load_preset
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
-from phaseformer_ros.graph import Options, policy_graph
+from phaseformer_ros.bringup.policy_graph import Options, policy_graph
 
 TASK = load_task("nav_dual_path")
 START = list(TASK.origin)

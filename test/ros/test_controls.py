@@ -12,7 +12,7 @@ import pygame
 
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.task import load_task
-from phaseformer_ros.controls import DIRECTIONS, ENABLE, KEYS, Controls
+from phaseformer_ros.viewer.controls import DIRECTIONS, ENABLE, KEYS, Controls
 
 Event = pygame.event.Event
 WHEELED, PUSHT = load_task("wheeled"), load_task("pusht")
@@ -51,7 +51,7 @@ def test_a_distant_click_is_no_jump_and_a_lost_pose_ends_the_drag():
 
 def test_a_gamepad_drives_only_while_it_is_enabled_and_plugged_in(monkeypatch):
     pytest.importorskip("rclpy")
-    from phaseformer_ros.window import Window
+    from phaseformer_ros.viewer.window import Window
 
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")  # such a window has no focus

@@ -62,7 +62,7 @@ def test_the_robot_is_found_and_watched(rig, tmp_path):
 
 
 def test_a_simulation_does_not_join_a_server(monkeypatch):
-    from phaseformer_ros.composing import keep_to_this_computer
+    from phaseformer_ros.bringup.composition import keep_to_this_computer
 
     monkeypatch.setattr(os, "environ", {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811"})
     keep_to_this_computer()

@@ -7,7 +7,7 @@ pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist
 from std_msgs.msg import String
 
-from phaseformer_ros.topics import STATES
+from phaseformer_ros.io.qos import STATES
 
 
 def test_entities_in_different_frames_forbid_a_start(rig):

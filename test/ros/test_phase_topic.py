@@ -9,8 +9,8 @@ from harness import STOP, wait_for
 
 pytest.importorskip("rclpy")
 from phaseformer_core import Controller
-from phaseformer_ros.phases import ObservationMessage, PhaseMessage
-from phaseformer_ros.topics import LATCHED, STATES, stamp_of
+from phaseformer_ros.io.phase import ObservationMessage, PhaseMessage
+from phaseformer_ros.io.qos import LATCHED, STATES, stamp_of
 
 START = [5.0, 0.9, math.pi / 2]
 SETTINGS = {"policy": "nav_dual_path", "phase_source": "topic", "max_speed": 0.3}

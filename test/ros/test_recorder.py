@@ -23,8 +23,8 @@ from std_msgs.msg import String
 from phaseformer_core import load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.task import load_task
-from phaseformer_ros.record_graph import RecordOptions, record_graph
-from phaseformer_ros.topics import STATES
+from phaseformer_ros.bringup.record_graph import RecordOptions, record_graph
+from phaseformer_ros.io.qos import STATES
 
 
 @pytest.fixture

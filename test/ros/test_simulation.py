@@ -20,8 +20,8 @@ from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import evaluate
 from phaseformer_core.messages import read_state
 from phaseformer_core.sims.base import disturbed, make_simulator
-from phaseformer_ros.graph import SIM_NAMESPACE, Options, policy_graph
-from phaseformer_ros.topics import stamp_of
+from phaseformer_ros.bringup.policy_graph import SIM_NAMESPACE, Options, policy_graph
+from phaseformer_ros.io.qos import stamp_of
 
 
 def launch(rig, task, seed, changes=None, **options):

@@ -13,7 +13,7 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Bool
 
-from phaseformer_ros.topics import LATCHED
+from phaseformer_ros.io.qos import LATCHED
 
 START = [5.0, 0.9, math.pi / 2]
 SLOW = {"policy": "nav_dual_path", "max_speed": 0.2}

@@ -20,9 +20,9 @@ from std_msgs.msg import String
 
 from phaseformer_core import load_demonstrations
 from phaseformer_core.cli import main
-from phaseformer_ros import window
-from phaseformer_ros.graph import Options, policy_graph
-from phaseformer_ros.topics import STATES
+from phaseformer_ros.bringup.policy_graph import Options, policy_graph
+from phaseformer_ros.io.qos import STATES
+from phaseformer_ros.viewer import window
 
 
 class Screen:

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 
 from phaseformer_core.robot.presets import Preset
 from phaseformer_core.task import Action, Entity, Task
-from phaseformer_ros.graph import Place, watchdog_nodes
+from phaseformer_ros.bringup.policy_graph import Place, watchdog_nodes
 
 JOINTS = ["shoulder", "elbow", "wrist"]
 

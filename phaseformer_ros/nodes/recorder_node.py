@@ -21,12 +21,12 @@ from phaseformer_core.settings import Settings
 from phaseformer_core.sims.navigation.room import clearance, obstacles
 from phaseformer_core.task import Navigation, load_task
 
-from .observations import FRESH, Observations
+from ..io.observations import FRESH, Observations
+from ..io.qos import LATCHED, STATES
+from ..io.raw_messages import Taps
+from ..io.recorder_status import Status, path_markers
+from .policy_client import LOST_CALL
 from .process import Every, TickingNode, run
-from .progress import Status, path_markers
-from .remote_policy import LOST_CALL
-from .taps import Taps
-from .topics import LATCHED, STATES
 
 MOST_SHOWN = 50  # of the newest episodes
 COLLIDED = "the robot has hit an obstacle; discard this episode"

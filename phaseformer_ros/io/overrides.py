@@ -12,9 +12,9 @@ from phaseformer_core.robot.estop import EmergencyStop
 from phaseformer_core.robot.teleop import IdleTeleops
 from phaseformer_core.task import Task
 
-from .drivers import robot_subscriptions
+from .discovery import robot_subscriptions
 from .inbox import Inbox, identity, publishers_of
-from .topics import DISCOVERY, OVERHEARD, SLOW_DISCOVERY, message_class
+from .qos import DISCOVERY, OVERHEARD, SLOW_DISCOVERY, message_class
 
 STILL_LISTENING = "still listening for an emergency stop or a teleop; try again in a moment"
 

@@ -20,14 +20,14 @@ from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import load_task
 
-from .commands import Commands
+from ..io.commands import Commands
+from ..io.observations import Observations
+from ..io.phase import PhaseMessage
+from ..io.qos import LATCHED, NEWEST, STATES
+from ..io.recorder_status import Status, marked_paths
+from ..nodes.policy_client import LOST_CALL
+from ..nodes.process import TICK, Every, Process, TickingNode, run
 from .controls import KEYS, Controls
-from .observations import Observations
-from .phases import PhaseMessage
-from .process import TICK, Every, Process, TickingNode, run
-from .progress import Status, marked_paths
-from .remote_policy import LOST_CALL
-from .topics import LATCHED, NEWEST, STATES
 from .window import Panel, Window
 
 RECORDER_KEYS = "Space start    Enter save    Backspace discard    Delete delete last"

@@ -10,9 +10,9 @@ from rclpy.serialization import deserialize_message
 from phaseformer_core.robot.presets import command_topic, state_topic
 from phaseformer_core.task import Task
 
-from .drivers import robot_subscriptions, teleop_publishers
+from .discovery import robot_subscriptions, teleop_publishers
 from .endpoints import held_type, process_nodes
-from .topics import STATE_TYPES, brief, command_types, message_class, stamp_of
+from .qos import STATE_TYPES, brief, command_types, message_class, stamp_of
 
 #: Matches every publisher, and loses nothing while the process is held up for a second or two.
 PATIENT = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)

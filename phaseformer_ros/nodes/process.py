@@ -24,8 +24,8 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.files import cache_folder, is_writable
 from phaseformer_core.settings import convert
 
-from . import PARENT
-from .spinning import MessagesFirst
+from .. import PARENT
+from .executor import MessagesFirst
 
 TICK = 0.025  # s
 SLOW_START = 5.0  # s

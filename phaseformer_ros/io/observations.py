@@ -17,9 +17,9 @@ from phaseformer_core.robot.lag import Lag
 from phaseformer_core.robot.presets import state_topic
 from phaseformer_core.task import Pose, Task
 
-from .drivers import owner
+from .discovery import owner
 from .inbox import publishers_of
-from .topics import NEWEST, STATE_TYPES, absolute_flag, brief, message_class, stamp_of
+from .qos import NEWEST, STATE_TYPES, absolute_flag, brief, message_class, stamp_of
 
 FRESH = 1.0  # s within which a pose must have arrived to be marked as the origin
 SIMULATED = 1e8  # s; a stamp below this counts from a simulator's start, and is no date

@@ -16,7 +16,7 @@ from sensor_msgs.msg import JointState
 
 from phaseformer_core.task import Task
 
-from .topics import LATCHED, set_stamp, stamp_of
+from .qos import LATCHED, set_stamp, stamp_of
 
 #: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
 ObservationMessage = JointState

@@ -20,10 +20,10 @@ from phaseformer_core.settings import Settings
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import Task
 
-from .markers import FRAME, markers
+from ..io.markers import FRAME, markers
+from ..io.qos import OVERHEARD, RELIABLE, absolute_flag, command_types, message_class, set_stamp
+from .policy_client import RemotePolicy
 from .process import Ended, Every, Process, TickingNode
-from .remote_policy import RemotePolicy
-from .topics import OVERHEARD, RELIABLE, absolute_flag, command_types, message_class, set_stamp
 
 RATE = 50  # Hz, when running free
 COMMAND_TIMEOUT = 0.5  # s after which a free-running base brakes, as most real ones do

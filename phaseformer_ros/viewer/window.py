@@ -13,7 +13,7 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.sims.scene import bounds, moving_shapes, scene
 from phaseformer_core.task import Task
 
-from .markers import COLOURS
+from ..io.markers import COLOURS
 
 TITLE = "phaseformer"
 WIDTH, WORLD, PANEL, MARGIN = 840, 600, 150, 14  # pixels

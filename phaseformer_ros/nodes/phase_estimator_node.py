@@ -8,9 +8,9 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Settings
 
-from .phases import ObservationMessage, PhaseMessage, column_names
+from ..io.phase import ObservationMessage, PhaseMessage, column_names
+from ..io.qos import LATCHED
 from .process import TickingNode, run
-from .topics import LATCHED
 
 
 class Parameters(Settings, frozen=True):

@@ -15,9 +15,9 @@ from phaseformer_core.robot.presets import command_topic
 from phaseformer_core.robot.teleop import IdleTeleops
 from phaseformer_core.task import Task
 
-from .drivers import robot_subscriptions
+from .discovery import robot_subscriptions
 from .inbox import Inbox
-from .topics import DISCOVERY, NEWEST, OVERHEARD, RELIABLE, brief, command_types, message_class
+from .qos import DISCOVERY, NEWEST, OVERHEARD, RELIABLE, brief, command_types, message_class
 
 
 def base_type(node: Node, task: Task) -> str:

@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 
 from phaseformer_core.messages import read_action
 
+from ..io.qos import DISCOVERY, STATES
 from .process import Every, Process
-from .topics import DISCOVERY, STATES
 
 if TYPE_CHECKING:
     from .sim_node import SimNode

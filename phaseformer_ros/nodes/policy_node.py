@@ -13,13 +13,13 @@ from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Positive, Settings
 
-from .commands import Commands
-from .diagnostics import Diagnostics
-from .observations import Observations
-from .overrides import STILL_LISTENING, Overrides
-from .phases import PhaseClient, PhaseMessage
+from ..io.commands import Commands
+from ..io.diagnostics import Diagnostics
+from ..io.observations import Observations
+from ..io.overrides import STILL_LISTENING, Overrides
+from ..io.phase import PhaseClient, PhaseMessage
+from ..io.qos import LATCHED, NEWEST, RELIABLE, SLOW_DISCOVERY, STATES, set_stamp
 from .process import TICK, Every, TickingNode, run
-from .topics import LATCHED, NEWEST, RELIABLE, SLOW_DISCOVERY, STATES, set_stamp
 
 
 class Parameters(Settings, frozen=True):

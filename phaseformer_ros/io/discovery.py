@@ -7,7 +7,7 @@ from phaseformer_core.robot.drivers import GraphNode, Wiring
 from phaseformer_core.robot.presets import command_topic, state_topic
 from phaseformer_core.task import Task
 
-from .topics import command_types
+from .qos import command_types
 
 
 def robot_subscriptions(node: Node, task: Task, topic: str) -> list[TopicEndpointInfo]:

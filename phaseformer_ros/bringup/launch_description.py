@@ -15,8 +15,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 from phaseformer_core.errors import InputError
 from phaseformer_core.settings import convert
 
-from .graph import NodeSpec, Options, policy_graph
 from .launch_arguments import refuse_misspelt, refuse_unknown
+from .policy_graph import NodeSpec, Options, policy_graph
 
 ARGUMENTS = {
     "policy": "a policy file, or a shipped policy's name (default: this task's)",

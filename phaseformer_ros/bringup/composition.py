@@ -9,8 +9,8 @@ from typing import Any
 
 from rclpy.parameter import Parameter
 
-from .graph import NodeSpec
-from .process import Process, TickingNode, running
+from ..nodes.process import Process, TickingNode, running
+from .policy_graph import NodeSpec
 
 #: Each can name a peer or a discovery server, which is then used whatever the discovery range.
 _WAYS_OUT = (
@@ -50,7 +50,9 @@ def node_options(spec: NodeSpec) -> dict[str, Any]:
 
 def _maker(spec: NodeSpec) -> Callable[[], TickingNode]:
     """`nav_sim_node` is the class NavSimNode of the module nav_sim_node."""
-    module = import_module(f"{__package__}.{spec.executable}")
+    module = import_module(
+        f"phaseformer_ros.{'viewer' if 'viewer' in spec.executable else 'nodes'}.{spec.executable}"
+    )
     name = spec.executable.replace("_", "")
     (kind,) = (kind for key, kind in vars(module).items() if key.lower() == name)
     return partial(kind, **node_options(spec))

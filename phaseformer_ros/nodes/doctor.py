@@ -14,14 +14,14 @@ from phaseformer_core.robot.supervisor import start_refusal
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.task import Task
 
-from .commands import base_type
-from .composing import node_options
-from .drivers import has_watchdog, robot_subscriptions
-from .graph import Place
-from .observations import Observations
-from .overrides import Overrides
+from ..bringup.composition import node_options
+from ..bringup.policy_graph import Place
+from ..io.commands import base_type
+from ..io.discovery import has_watchdog, robot_subscriptions
+from ..io.observations import Observations
+from ..io.overrides import Overrides
+from ..io.qos import STATE_TYPES, brief, command_types
 from .process import Every, TickingNode, running
-from .topics import STATE_TYPES, brief, command_types
 
 DISCOVERY = 3.0  # s for a robot to show itself, before the listening begins
 

@@ -9,7 +9,14 @@ from phaseformer_core.robot.presets import load_preset
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import load_task
 
-from .graph import NodeSpec, Options, find_place, simulator_node, viewer_limits, watchdog_nodes
+from .policy_graph import (
+    NodeSpec,
+    Options,
+    find_place,
+    simulator_node,
+    viewer_limits,
+    watchdog_nodes,
+)
 
 ARGUMENTS = {
     "task": "a shipped task's name, or a task file (default: nav_dual_path; wheeled if sim:=false)",
