@@ -4,17 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .datasets.base import Reader, ReadOptions
     from .datasets.demonstrations import Demonstrations
     from .datasets.loading import load_demonstrations
     from .errors import InputError
     from .runtime.controller import Controller, Step
 
-__all__ = ["Controller", "Demonstrations", "InputError", "Step", "load_demonstrations"]
+__all__ = [
+    "Controller",
+    "Demonstrations",
+    "InputError",
+    "ReadOptions",
+    "Reader",
+    "Step",
+    "load_demonstrations",
+]
 
 _MODULES = {
     "Controller": "runtime.controller",
     "Demonstrations": "datasets.demonstrations",
     "InputError": "errors",
+    "ReadOptions": "datasets.base",
+    "Reader": "datasets.base",
     "Step": "runtime.controller",
     "load_demonstrations": "datasets.loading",
 }

@@ -8,6 +8,8 @@ import numpy as np
 from ..errors import InputError
 from ..task import Task
 
+Episode = tuple[np.ndarray, np.ndarray]  # states (steps, state size), actions (steps, action size)
+
 
 @dataclass(frozen=True, eq=False)
 class Demonstrations:
@@ -18,23 +20,25 @@ class Demonstrations:
     episode_ends: np.ndarray  # (episodes,), one past each episode's last step
     rate: float
     notes: tuple[str, ...] = ()  # what reading them dropped or changed, and why
+    frame: str = ""  # the ROS frame of the states, where one file names it
 
     @classmethod
     def from_episodes(
         cls,
-        episodes: Iterable[tuple[np.ndarray, np.ndarray]],
+        episodes: Iterable[Episode],
         rate: float,
         notes: Iterable[str] = (),
+        frame: str = "",
     ) -> "Demonstrations":
         """Join one or more (states, actions) pairs."""
         states, actions = zip(*episodes, strict=True)
         ends = np.cumsum([len(episode) for episode in states])
-        return cls(np.concatenate(states), np.concatenate(actions), ends, rate, tuple(notes))
+        return cls(np.concatenate(states), np.concatenate(actions), ends, rate, tuple(notes), frame)
 
     def __len__(self) -> int:
         return len(self.episode_ends)
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def __iter__(self) -> Iterator[Episode]:
         for start, end in zip(self.episode_starts, self.episode_ends, strict=True):
             yield self.states[start:end], self.actions[start:end]
 
@@ -54,7 +58,7 @@ class Demonstrations:
 
     def select(self, indices: Iterable[int]) -> "Demonstrations":
         episodes = list(self)
-        return self.from_episodes((episodes[i] for i in indices), self.rate, self.notes)
+        return self.from_episodes((episodes[i] for i in indices), self.rate, self.notes, self.frame)
 
     def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
         """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""

@@ -1,23 +1,18 @@
-"""Demonstrations from whatever a user has."""
+"""Loads demonstrations of any format, and joins them for one task."""
 
 import hashlib
-import math
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-
-import numpy as np
 
 from ..errors import InputError
 from ..files import shipped
 from ..task import Task, load_task
-from .demonstrations import Demonstrations
+from .base import Reader, ReadOptions
+from .demonstrations import Demonstrations, Episode
 from .limits import MAX_VALUES, check_size
 from .notes import Notes
-from .npz import npz_task, read_npz
-from .selection import select_sources
-from .sources import Paths, Source, find_sources, is_bag
-from .zarr import find_zarrs, read_zarr
+from .search import Dataset, Paths, find_datasets
+from .task_filter import filter_by_task
 
 
 def load_demonstrations(
@@ -25,103 +20,64 @@ def load_demonstrations(
     task: str | Path | Task | None = None,
     topics: Mapping[str, str] | None = None,
     include_tasks: Collection[str] = (),
+    readers: Iterable[Reader] = (),
 ) -> Demonstrations:
     """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
 
-    `task` may be left out where the data shows which shipped task it is. `topics` maps an entity's
-    name, or "action", to its topic in a bag. Data that names another task is not mixed in, unless
-    that is one of `include_tasks`. The result's `notes` say what was dropped and why.
+    `task` may be left out where the data shows which shipped task it is. `topics` gives a bag's
+    topic for an entity's name, for "action", or for "action.NAME" if the action has several parts.
+    Data that names another task is not mixed in, unless that is one of `include_tasks`. `readers`
+    add formats of your own. The result's `notes` say what was dropped and why.
     """
-    sources = find_sources(paths)
-    task = _infer(sources) if task is None else load_task(task)
-    episodes: list[tuple[np.ndarray, np.ndarray]] = []
-    notes, size = Notes(), 0
-    named = {source: _named_task(source) for source in sources}
-    sources = select_sources(named, task.name, include_tasks, notes)
-    read: dict[bytes, Path] = {}
+    datasets = find_datasets(paths, readers)
+    task = _infer(datasets) if task is None else load_task(task)
+    options = ReadOptions(task, topics or {}, notes := Notes())
+    datasets = filter_by_task(datasets, task.name, include_tasks, notes)
+    episodes: list[Episode] = []
+    digests: dict[bytes, Path] = {}
     frames: dict[str, Path] = {}
-    for source in sources:
-        found, frame = _read(source, task, topics or {}, notes)
-        if not found:
+    size = 0
+    for dataset in datasets:
+        if (demos := dataset.reader.read(dataset.files, options)) is None:
+            notes.say(f"{dataset.path} gave no episode")
             continue
-        if frame:
-            frames.setdefault(frame, source[0])
-        content = hashlib.sha256(b"".join(array.tobytes() for pair in found for array in pair))
-        if (first := read.setdefault(content.digest(), source[0])) != source[0]:
-            notes.say(f"{source[0]} is a copy of {first}: skipped it")
+        demos.check(task, dataset.path)
+        for note in demos.notes:
+            notes.say(note)
+        if demos.frame:
+            frames.setdefault(demos.frame, dataset.path)
+        content = hashlib.sha256(b"".join(array.tobytes() for pair in demos for array in pair))
+        if (first := digests.setdefault(content.digest(), dataset.path)) != dataset.path:
+            notes.say(f"{dataset.path} is a copy of {first}: skipped it")
             continue
-        episodes += found
-        size += sum(states.size for states, _ in found)
-        check_size(source[0], size, MAX_VALUES, "values in all")
+        episodes += demos
+        size += demos.states.size
+        check_size(dataset.path, size, MAX_VALUES, "values in all")
     if len(frames) > 1:
         each = ", ".join(f"`{frame}` in {file}" for frame, file in frames.items())
         notes.say(f"the bags name different frames ({each}); train on one, unless they coincide")
     if not episodes:
         raise InputError(
-            f"{sources[0][0]}: the robot never moves on command ({'; '.join(notes)}); "
+            f"{datasets[0].path}: the robot never moves on command ({'; '.join(notes)}); "
             "record again, or choose other topics with --topic"
         )
     return Demonstrations.from_episodes(episodes, task.rate, notes)
 
 
-def infer_task(paths: Paths) -> Task:
-    """The shipped task that the data leaves no doubt about."""
-    return _infer(find_sources(paths))
+def infer_task(paths: Paths, readers: Iterable[Reader] = ()) -> Task:
+    """The shipped task that all of the data names or fits."""
+    return _infer(find_datasets(paths, readers))
 
 
-def _infer(sources: list[Source]) -> Task:
-    name = _task_name(sources[0])
-    for source in sources[1:]:
-        if (other := _task_name(source)) != name:
+def _infer(datasets: list[Dataset]) -> Task:
+    names = (reader.named_task(files) or reader.guess_task(files) for reader, files in datasets)
+    first, name = datasets[0].path, next(names)
+    for dataset, other in zip(datasets[1:], names, strict=True):
+        if other != name:
             raise InputError(
-                f"{source[0]}: is for task {other}, but {sources[0][0]} is for {name}; "
+                f"{dataset.path}: is for task {other}, but {first} is for {name}; "
                 "name one with --task"
             )
     if name not in shipped("task"):
-        raise InputError(f"{sources[0][0]}: is for task {name}; give its file with --task")
+        raise InputError(f"{first}: is for task {name}; give its file with --task")
     return load_task(name)
-
-
-def _named_task(source: Source) -> str:
-    """The task that a recording or an npz names, or ""."""
-    if is_bag(source[0]):
-        from .rosbag.reading import recorded_task
-
-        return recorded_task(source[0])
-    return "" if find_zarrs(source[0]) else npz_task(source[0])
-
-
-def _task_name(source: Source) -> str:
-    if name := _named_task(source):
-        return name
-    if is_bag(source[0]):
-        from .rosbag.reading import require_wheeled
-
-        require_wheeled(source)
-        return "wheeled"
-    demos = _read_arrays(source[0])
-    widths = demos.states.shape[1:] + demos.actions.shape[1:]
-    tasks = map(load_task, shipped("task"))
-    fitting = [task.name for task in tasks if (task.state_size, task.action_size) == widths]
-    if len(fitting) != 1:
-        choices = f" ({', '.join(fitting)} would all fit)" if fitting else ""
-        raise InputError(f"{source[0]}: does not say its task{choices}; name it with --task")
-    return fitting[0]
-
-
-def _read(
-    source: Source, task: Task, topics: Mapping[str, str], notes: Notes
-) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
-    """The episodes, and the frame that they name, if any."""
-    if is_bag(source[0]):
-        from .rosbag.reading import read_bag  # Only bags need rosbags and SciPy.
-
-        return read_bag(source, task, topics, notes)
-    demos = _read_arrays(source[0])
-    demos = replace(demos, rate=task.rate) if math.isnan(demos.rate) else demos
-    demos.check(task, source[0])
-    return list(demos), ""
-
-
-def _read_arrays(path: Path) -> Demonstrations:
-    return read_zarr(path) if find_zarrs(path) else read_npz(path)

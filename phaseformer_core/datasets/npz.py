@@ -10,8 +10,10 @@ import numpy as np
 from ..errors import InputError
 from ..files import replacing
 from ..task import Task
+from .arrays import check_array, from_arrays, task_by_widths, zip_members
+from .base import Files, Reader, ReadOptions
 from .demonstrations import Demonstrations
-from .limits import MAX_VALUES, check_size, reading
+from .limits import reading
 
 FORMAT = 1
 _SPELLINGS = (("state", "states"), ("action", "actions"), ("episode_ends",))
@@ -26,39 +28,35 @@ def save_npz(demos: Demonstrations, path: str | Path, task: Task | None = None) 
         np.savez(file, **arrays)
 
 
-def npz_task(path: Path) -> str:
-    """The task that the file names, or ""."""
-    with reading(path, "npz file"), zipfile.ZipFile(path) as archive:
-        return _read(archive, "task", "U").item() if "task.npy" in archive.namelist() else ""
+class NpzReader(Reader):
+    name = "npz"
+
+    def owns(self, path: Path) -> bool:
+        return path.suffix == ".npz" and path.is_file()
+
+    def recognises(self, file: Path) -> bool:
+        return any(name.endswith(".npy") for name in zip_members(file))
+
+    def read(self, files: Files, options: ReadOptions) -> Demonstrations:
+        arrays, rate = _read_arrays(files[0])
+        return from_arrays(arrays, options.task.rate if math.isnan(rate) else rate, files[0])
+
+    def named_task(self, files: Files) -> str:
+        with reading(files[0], "npz file"), zipfile.ZipFile(files[0]) as archive:
+            return _read(archive, "task", "U").item() if "task.npy" in archive.namelist() else ""
+
+    def guess_task(self, files: Files) -> str:
+        return task_by_widths(_read_arrays(files[0])[0], files[0])
 
 
-def read_npz(path: Path) -> Demonstrations:
-    """The demonstrations, at rate NaN if the file states none."""
+def _read_arrays(path: Path) -> tuple[list[np.ndarray], float]:
+    """States, actions and episode ends, and the rate, which is NaN if the file states none."""
     with reading(path, "npz file"), zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
         if "format" in keys and _read(archive, "format", "iu").item() > FORMAT:
             raise InputError(f"{path}: written by a newer version; upgrade phaseformer_ros")
         arrays = [_read(archive, _key(path, keys, names), "fiu") for names in _SPELLINGS]
-        rate = _read(archive, "rate", "fiu").item() if "rate" in keys else math.nan
-        return from_arrays(arrays, rate, path)
-
-
-def from_arrays(arrays: list[np.ndarray], rate: float, source: object) -> Demonstrations:
-    """States, actions and episode ends of any numeric type."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        states, actions = (array.astype(float) for array in arrays[:2])
-        ends = arrays[2].astype(np.int64)
-    if not np.array_equal(ends, arrays[2]):
-        raise InputError(f"{source}: `episode_ends` must be whole numbers")
-    return Demonstrations(states, actions, ends, float(rate))
-
-
-def check_array(source: object, shape: tuple[int, ...], dtype: np.dtype, kinds: str) -> None:
-    """Refuse an array by its header alone."""
-    if dtype.kind not in kinds or dtype.itemsize > 1024:
-        wanted = "a name" if kinds == "U" else "numbers"
-        raise InputError(f"{source} holds {dtype}; save it as {wanted}")
-    check_size(source, math.prod(shape), 1 if kinds == "U" else MAX_VALUES, "values")
+        return arrays, _read(archive, "rate", "fiu").item() if "rate" in keys else math.nan
 
 
 def _key(path: Path, keys: Collection[str], spellings: tuple[str, ...]) -> str:

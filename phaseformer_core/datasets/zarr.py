@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from .arrays import check_array, from_arrays, task_by_widths, zip_members
+from .base import Files, Reader, ReadOptions
 from .demonstrations import Demonstrations
 from .limits import MAX_CHUNKS, MAX_VALUES, check_size, reading
-from .npz import check_array, from_arrays
 
 _ARRAYS = ("data/state", "data/action", "meta/episode_ends")
 _MARKER = "meta/episode_ends/.zarray"
@@ -22,25 +23,39 @@ _MAX_HEADER = 65_536
 Place = Path | zipfile.Path
 
 
-def find_zarrs(path: Path) -> list[str]:
+class ZarrReader(Reader):
+    name = "zarr"
+
+    def owns(self, path: Path) -> bool:
+        return (path.is_dir() or path.suffix == ".zip") and bool(_find_buffers(path))
+
+    def recognises(self, file: Path) -> bool:
+        return bool(_find_buffers(file))
+
+    def read(self, files: Files, options: ReadOptions) -> Demonstrations:
+        return from_arrays(_read_arrays(files[0]), options.task.rate, files[0])
+
+    def guess_task(self, files: Files) -> str:
+        return task_by_widths(_read_arrays(files[0]), files[0])
+
+
+def _find_buffers(path: Path) -> list[str]:
     """The replay buffers at `path`: their folders inside a zip, or "" for a folder."""
     if path.is_dir():
         return [""] * (path / _MARKER).is_file()
-    with reading(path, "npz, zip or bag file"), zipfile.ZipFile(path) as archive:
-        return [name.removesuffix(_MARKER) for name in archive.namelist() if name.endswith(_MARKER)]
+    return [name.removesuffix(_MARKER) for name in zip_members(path) if name.endswith(_MARKER)]
 
 
-def read_zarr(path: Path) -> Demonstrations:
-    """States and actions, read in place, at rate NaN. Images and other arrays are not touched."""
-    found = find_zarrs(path)
+def _read_arrays(path: Path) -> list[np.ndarray]:
+    """States, actions and episode ends, read in place. Images and other arrays are not touched."""
+    found = _find_buffers(path)
     if len(found) != 1:
         raise InputError(f"{path}: holds {len(found)} replay buffers; unpack it and name one")
     with reading(path, "zarr"), ExitStack() as stack:
         root: Place = path
         if path.is_file():
             root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), found[0])
-        arrays = [_read_array(root / key, f"{path}: `{key}`") for key in _ARRAYS]
-        return from_arrays(arrays, math.nan, path)
+        return [_read_array(root / key, f"{path}: `{key}`") for key in _ARRAYS]
 
 
 def _read_array(folder: Place, source: str) -> np.ndarray:

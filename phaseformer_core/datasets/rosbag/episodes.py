@@ -7,6 +7,7 @@ import numpy as np
 
 from ...task import Task
 from ..channels import action_names
+from ..demonstrations import Episode
 from ..limits import MAX_VALUES, check_size
 from ..notes import Notes
 from .breaks import changes, mend, wrapped
@@ -19,8 +20,6 @@ MIN_STEPS = 5
 GRACE = 1.0  # s by which motion may trail its command, at the start and when coasting to rest
 COAST = 3.0  # s for which a robot that has not come to rest is followed past its last command
 STILL = 0.005  # m or rad: less is no motion
-
-Episode = tuple[np.ndarray, np.ndarray]
 
 
 def cut_episodes(runs: Iterable[Tracks], task: Task, notes: Notes, source: object) -> list[Episode]:

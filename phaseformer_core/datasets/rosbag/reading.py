@@ -7,10 +7,11 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...task import Task
+from ..demonstrations import Demonstrations
 from ..limits import reading
 from ..notes import Notes
 from .decoding import JOINTS, LABEL_TOPIC, LABEL_TYPE, POSES, TWISTS, Label, decode_label
-from .episodes import Episode, cut_episodes
+from .episodes import cut_episodes
 from .outages import find_outages
 from .storage import missing_files, read_messages
 from .topics import describe
@@ -21,8 +22,8 @@ OPENING = 100  # messages among which the label is sought; converting a bag may 
 
 def read_bag(
     files: Sequence[Path], task: Task, topics: Mapping[str, str], notes: Notes
-) -> tuple[list[Episode], str]:
-    """The episodes, and the frame that they are in: "" if unnamed, or moved into the task's."""
+) -> Demonstrations | None:
+    """The episodes, if any. They name no frame if they were moved into the task's."""
     source = files[0] if len(files) == 1 else files[0].parent
     collector = Collector(task, topics, source)
     for file in files:
@@ -37,14 +38,9 @@ def read_bag(
         more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
         notes.say(f"{source}: {outages[0]}{more}")
     if not episodes:
-        notes.say(f"{source} gave no episode")
-    return episodes, "" if collector.label and collector.label.origin else collector.frame
-
-
-def recorded_task(file: Path) -> str:
-    """The task that a recording names, or "" for a plain bag."""
-    label = read_label(file)
-    return label.task if label else ""
+        return None
+    frame = "" if collector.label and collector.label.origin else collector.frame
+    return Demonstrations.from_episodes(episodes, task.rate, frame=frame)
 
 
 def read_label(file: Path) -> Label | None:

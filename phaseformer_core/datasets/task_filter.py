@@ -1,22 +1,23 @@
-"""Which of the files found belong to a task, going by the task that each one names."""
+"""Leaves out the datasets that were made for another task."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 
 from ..errors import InputError
 from .notes import Notes
-from .sources import Source
+from .search import Dataset
 
 
-def select_sources(
-    named: Mapping[Source, str], task: str, include: Collection[str], notes: Notes
-) -> list[Source]:
-    """The sources that name `task`, one of `include`, or no task ("").
+def filter_by_task(
+    datasets: Sequence[Dataset], task: str, include: Collection[str], notes: Notes
+) -> list[Dataset]:
+    """The datasets that name `task`, one of `include`, or no task ("").
 
     If there are none and all name the same other task, all are used. Nothing is mixed then, and
     that is how the data of a copied or renamed task file looks.
     """
-    counts = Counter(named.values())
+    names = [reader.named_task(files) for reader, files in datasets]
+    counts = Counter(names)
     if unknown := set(include) - set(counts):
         raise InputError(
             f"--include-task {min(unknown)}: none of the data names that task; "
@@ -25,15 +26,15 @@ def select_sources(
     used = set(counts) & {task, "", *include}
     if not used and len(counts) > 1:
         raise InputError(
-            f"{next(iter(named))[0]}: the data is for tasks {' and '.join(sorted(counts))}, "
+            f"{datasets[0].path}: the data is for tasks {' and '.join(sorted(counts))}, "
             f"not {task}; choose with --include-task NAME"
         )
     used = used or set(counts)
     for name in sorted(set(counts) - {task, ""}):
-        first = next(source[0] for source in named if named[source] == name)
-        which = f"{counts[name]} of {len(named)} files, made for task {name} (such as {first})"
+        first = datasets[names.index(name)].path
+        which = f"{counts[name]} of {len(names)} files, made for task {name} (such as {first})"
         if name in used:
             notes.say(f"used for {task}: {which}")
         else:
             notes.say(f"left out {which}; to use them too, add --include-task {name}")
-    return [source for source, name in named.items() if name in used]
+    return [dataset for dataset, name in zip(datasets, names, strict=True) if name in used]

@@ -1,0 +1,118 @@
+"""Finds the datasets at a user's paths, and the reader of each."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from . import READERS
+from .base import Files, Reader
+from .limits import MAX_FILES, check_size
+
+ENTRY_POINTS = "phaseformer.readers"
+
+Paths = str | Path | Iterable[str | Path]
+
+
+class Dataset(NamedTuple):
+    """What is read in one go, such as an npz file or the parts of a split bag."""
+
+    reader: Reader
+    files: Files
+
+    @property
+    def path(self) -> Path:
+        """What messages call it."""
+        return self.files[0]
+
+
+def find_datasets(paths: Paths, readers: Iterable[Reader] = ()) -> list[Dataset]:
+    """Folders are searched to any depth, hidden ones aside. A file named twice counts once.
+
+    A path goes to the first that owns it: of `readers`, the installed ones, and then `READERS`.
+    """
+    readers = [*readers, *installed_readers(), *READERS]
+    found: dict[Path, tuple[Path, Reader]] = {}
+    for given in [paths] if isinstance(paths, str | Path) else paths:
+        for path, reader in _find(Path(given).expanduser(), readers):
+            found[path.resolve()] = path, reader
+    if not found:
+        raise InputError(f"no demonstrations were named; give a path to {_formats(readers)} data")
+    datasets = [
+        Dataset(reader, files)
+        for reader in readers
+        for files in reader.group([path for path, owner in found.values() if owner is reader])
+    ]
+    # In the order found, since the order of episodes decides what a seed trains.
+    place: dict[Path, int] = {}
+    for index, (path, _) in enumerate(found.values()):
+        place[path] = index
+        place.setdefault(path.parent, index)  # for a file that `group` found beside this one
+    return sorted(
+        datasets, key=lambda d: min(place.get(f, place.get(f.parent, 0)) for f in d.files)
+    )
+
+
+def installed_readers() -> list[Reader]:
+    """The readers that other packages declare as entry points, by name."""
+    readers = []
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        try:
+            reader = entry.load()()
+            if not isinstance(reader, Reader):
+                raise TypeError("it is not a subclass of phaseformer_core.Reader")
+        except Exception as error:  # Importing another package's code can raise anything.
+            raise InputError(
+                f"the dataset reader `{entry.name}` ({entry.value}) does not load: {error}; "
+                "repair or uninstall its package"
+            ) from error
+        readers.append(reader)
+    return readers
+
+
+def _find(path: Path, readers: Sequence[Reader]) -> list[tuple[Path, Reader]]:
+    if path.is_dir():
+        if found := list(_search(path, readers)):
+            return found
+        raise InputError(
+            f"{path}: holds no {_formats(readers)} data; record into it, or name another"
+        )
+    if not path.is_file():
+        raise InputError(f"{path}: no such file or folder")
+    if reader := _owner(path, readers) or next((r for r in readers if r.recognises(path)), None):
+        return [(path, reader)]
+    raise InputError(f"{path}: unknown format; give {_formats(readers)} data, or install a reader")
+
+
+def _search(root: Path, readers: Sequence[Reader]) -> Iterator[tuple[Path, Reader]]:
+    seen, count = set(), 0
+    for name, folders, files in os.walk(root, onerror=_fail, followlinks=True):
+        folder = Path(name)
+        count += len(folders) + len(files)
+        check_size(root, count, MAX_FILES, "files")
+        folders[:] = sorted(child for child in folders if not child.startswith("."))
+        if folder.resolve() in seen:
+            folders.clear()
+        elif reader := _owner(folder, readers):
+            folders.clear()
+            yield folder, reader
+        else:
+            seen.add(folder.resolve())
+            for file in (folder / file for file in sorted(files) if not file.startswith(".")):
+                if file.is_file() and (reader := _owner(file, readers)):
+                    yield file, reader
+
+
+def _owner(path: Path, readers: Sequence[Reader]) -> Reader | None:
+    return next((reader for reader in readers if reader.owns(path)), None)
+
+
+def _formats(readers: Sequence[Reader]) -> str:
+    *most, last = dict.fromkeys(reader.name for reader in readers)
+    return f"{', '.join(most)} or {last}"
+
+
+def _fail(error: OSError) -> None:
+    raise error
