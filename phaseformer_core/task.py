@@ -2,14 +2,15 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 
 from .actions import ACTIONS, ActionKind
 from .files import locate
-from .settings import Fraction, NonNegative, Number, Positive, Settings, convert, read_yaml
+from .settings import NonNegative, Number, Positive, Settings, convert, read_yaml
 from .spaces import SPACES, Space
 
 MAX_STATE = 64
@@ -98,43 +99,6 @@ class Mirror(Settings, frozen=True):
     x: Number
 
 
-class Disturbances(Settings, frozen=True):
-    """What a real base adds between the policy and the floor."""
-
-    delay: Annotated[float, Meta(ge=0, le=10)] = 0.0  # s, from command to wheels
-    noise: NonNegative = 0.0  # σ of the reported pose, in m and in rad
-    acceleration: Positive | None = None  # m/s²
-    loss: Fraction = 0.0  # share of messages dropped, each way
-
-
-class Route(Settings, frozen=True):
-    """One way that the planner may take."""
-
-    waypoints: tuple[tuple[Number, Number], ...]
-    goal: tuple[Number, Number]
-
-
-class Navigation(Settings, frozen=True, tag="navigation", tag_field="kind"):
-    """A disc among boxes, each (x from, x to, y from, y to), in a walled room."""
-
-    size: tuple[Positive, Positive]
-    radius: Positive
-    boxes: tuple[tuple[Number, Number, Number, Number], ...]
-    start: Pose
-    start_spread: tuple[NonNegative, NonNegative]  # σ of the position, σ of the heading
-    routes: Annotated[tuple[Route, ...], Meta(min_length=1)]
-    goal_spread: NonNegative  # σ of the planned end points
-    goal_radius: Positive  # a run that ends this near a route's goal succeeds
-    steps: Annotated[int, Meta(ge=2, le=1000)] = 50  # of a planned demonstration
-    waypoint_spread: NonNegative = 0.3
-    goal_heading: Number | None = None
-    disturbances: Disturbances = Disturbances()
-
-
-class PushT(Settings, frozen=True, tag="pusht", tag_field="kind"):
-    """The Push-T table of gym-pusht."""
-
-
 class Download(Settings, frozen=True):
     """Published demonstrations."""
 
@@ -174,7 +138,7 @@ class Task(Settings, frozen=True, dict=True):
     origin: Pose = (0.0, 0.0, 0.0)  # where the robot is in the task when its origin is marked
     unit: Positive = 1.0  # metres per unit of length; topics are always in metres
     time_limit: Positive | None = None  # s; by default three times the longest demonstration
-    simulator: Navigation | PushT | None = None
+    simulator: dict[str, Any] | None = None  # its `kind`, and keys that only that kind knows
     download: Download | None = None
 
     def __post_init__(self) -> None:
@@ -197,7 +161,6 @@ class Task(Settings, frozen=True, dict=True):
         for part in self.parts:
             _check_part(part, f"actions.{part.name}" if self.actions else "action")
         self._check_goal()
-        self._check_simulator()
 
     def _check_goal(self) -> None:
         if self.goal:
@@ -205,15 +168,6 @@ class Task(Settings, frozen=True, dict=True):
             sizes = {len(state) for state in self.goal.states}
             if sizes not in ({entity.size}, {entity.space.lengths or entity.size}):
                 raise ValueError(f"each of `goal.states` needs {entity.size} values")
-
-    def _check_simulator(self) -> None:
-        if self.simulator:
-            kinds, action = (["pose"], "twist")
-            if isinstance(self.simulator, PushT):
-                kinds, action = (["point", "pose"], "position")
-            moves = [part.kind.name for part in self.parts]
-            if [e.kind for e in self.entities.values()] != kinds or moves != [action]:
-                raise ValueError(f"this `simulator` needs entities {kinds} and a {action} action")
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -312,9 +266,28 @@ def _check_part(part: Part, key: str) -> None:
         raise ValueError(f"`{key}.low` and `{key}.high` need {size} values each")
 
 
-def load_task(task: str | Path | Task) -> Task:
-    """A shipped task by name, or a task file. Its name defaults to the file's."""
+def load_task(task: str | Path | Task, with_simulator: bool = True) -> Task:
+    """A shipped task by name, or a task file. Its name defaults to the file's.
+
+    Checking the `simulator` imports it. Without `with_simulator`, the task has none.
+    """
     if isinstance(task, Task):
         return task
     path = locate("task", task)
-    return convert({"name": path.stem} | read_yaml(path), Task, path)
+    content = {"name": path.stem} | read_yaml(path)
+    return convert_task(content if with_simulator else content | {"simulator": None}, path)
+
+
+def convert_task(content: dict[str, Any], source: object) -> Task:
+    """Check the content of a task file, and fill in its simulator's defaults."""
+    from .sims import import_simulator
+
+    if isinstance(content.get("simulator"), str):
+        content = content | {"simulator": {"kind": content["simulator"]}}
+    task = convert(content, Task, source)
+    if task.simulator is None:
+        return task
+    kind = task.simulator.get("kind")
+    settings = import_simulator(kind, source).checked_settings(task, source)
+    stored = msgspec.json.decode(msgspec.json.encode(settings))  # as a policy file gives it back
+    return msgspec.structs.replace(task, simulator={"kind": kind} | stored)

@@ -7,14 +7,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.sims.base import disturbed, make_simulator
+from phaseformer_core.sims.base import disturbed, make_simulator, scene_of
 from phaseformer_core.sims.navigation.room import clearance, obstacles
 from phaseformer_core.sims.navigation.simulator import Unicycle
-from phaseformer_core.sims.scene import bounds, scene
 from phaseformer_core.task import load_task
 
 TASK, WHEELED = load_task("nav_dual_path"), load_task("wheeled")
-BOXES = obstacles(TASK.simulator)
+BOXES = obstacles(make_simulator(TASK).settings)
 
 
 def placed(pose=(1, 4, 0), **disturbances):
@@ -83,16 +82,16 @@ def test_clearance_is_the_distance_to_the_nearest_box(x, y):
 def test_starts_follow_the_gaussian_and_depend_on_the_seed_alone():
     simulator, noisy = make_simulator(TASK), placed(noise=0.1, loss=1.0)
     starts = np.array([simulator.reset(seed) for seed in range(2000)])
-    assert starts.mean(axis=0) == pytest.approx(TASK.simulator.start, abs=0.01)
+    assert starts.mean(axis=0) == pytest.approx(TASK.simulator["start"], abs=0.01)
     assert starts.std(axis=0) == pytest.approx((0.08, 0.08, 0.05), rel=0.06)
     assert noisy.reset(5) is not None
     assert noisy.state.tolist() == starts[5].tolist()
 
 
 def test_starts_are_clear_or_refused():
-    wide = make_simulator(replace(TASK, simulator=replace(TASK.simulator, start_spread=(1, 0))))
+    wide = make_simulator(replace(TASK, simulator=TASK.simulator | {"start_spread": (1, 0)}))
     assert min(clearance(*wide.reset(seed)[:2], BOXES)[0] for seed in range(200)) > 0.3
-    walled_in = replace(TASK, simulator=replace(TASK.simulator, start=(2, 2, 0)))
+    walled_in = replace(TASK, simulator=TASK.simulator | {"start": (2, 2, 0)})
     with pytest.raises(InputError, match="simulator.start"):
         make_simulator(walled_in).reset(0)
 
@@ -110,7 +109,7 @@ def test_acceleration_is_limited_at_the_centre_and_at_the_rim():
     assert simulator.step((1, 0), 1.0)[0] == pytest.approx(1 + 0.25 + 0.5)
     assert simulator.step((0, 0), 1.0)[0] == pytest.approx(2.0)
     assert simulator.step((0, 2), 0.15)[2] == pytest.approx(2 / 0.3 * 0.15**2 / 2)
-    assert simulator.twist == pytest.approx((0, 1))
+    assert simulator.velocity == pytest.approx((0, 1))
 
 
 def test_noise_is_on_the_observation_only():
@@ -124,7 +123,7 @@ def test_messages_are_lost_each_way_and_repeatably():
     def run():
         simulator = placed(loss=0.2)
         turns = np.linspace(0.1, 1, 3000)
-        return [(simulator.step((0, w)) is None, simulator.twist[1] != w) for w in turns]
+        return [(simulator.step((0, w)) is None, simulator.velocity[1] != w) for w in turns]
 
     assert np.mean(run(), axis=0) == pytest.approx((0.2, 0.2), abs=0.025)
     assert run() == run()
@@ -152,10 +151,12 @@ def test_a_task_without_a_simulator_says_so():
 )
 def test_a_scene_is_convex_shapes_with_the_robot_in_place(name, state, moving):
     task = load_task(name)
-    fixed, shapes = scene(task), scene(task, np.array(state))
+    scene = scene_of(task)
+    fixed = scene.fixed_shapes()
+    shapes = fixed + scene.moving_shapes(state)
     assert [shape.role for shape in shapes[len(fixed) :]] == moving
     assert shapes[len(fixed)].outline.mean(axis=0) == pytest.approx((5, 1), abs=0.02)
-    assert (bounds(task) is None) == (not fixed) == (task.simulator is None)
+    assert (scene.bounds is None) == (not fixed) == (task.simulator is None)
     for _, outline in shapes:
         edges = (np.roll(outline, -1, axis=0) - outline) @ (1, 1j)
         assert ((np.roll(edges, -1) / edges).imag > 0).all()

@@ -11,21 +11,21 @@ from phaseformer_core.datasets.loading import load_demonstrations
 from phaseformer_core.errors import InputError
 from phaseformer_core.sims.base import disturbed, make_simulator
 from phaseformer_core.sims.navigation.planner import plan
-from phaseformer_core.sims.navigation.room import nearest_route, route_corners
-from phaseformer_core.task import Route, load_task
+from phaseformer_core.task import load_task
 
 TASK = load_task("nav_dual_path")
 
 
 def changed(**settings):
-    return replace(TASK, simulator=replace(TASK.simulator, **settings))
+    return replace(TASK, simulator=TASK.simulator | settings)
 
 
 @cache
 def planned(name):
     task = load_task(name)
     demos = plan(task, 512)
-    routes = [nearest_route(route_corners(task.simulator), states) for states, _ in demos]
+    simulator = make_simulator(task)
+    routes = [simulator.route_of(states) for states, _ in demos]
     return task, demos, demos.states.reshape(512, -1, 3), np.array(routes)
 
 
@@ -76,7 +76,7 @@ def test_a_small_slow_robot_needs_no_tuning():
         boxes=((0.85, 1.15, 0.85, 1.15),),
         start=(1, 0.25, math.pi / 2),
         start_spread=(0.02, 0.05),
-        routes=(Route(((0.6, 1),), (1, 1.7)), Route(((1.4, 1),), (1, 1.7))),
+        routes=[{"waypoints": [(x, 1)], "goal": (1, 1.7)} for x in (0.6, 1.4)],
         goal_spread=0.02,
         waypoint_spread=0.05,
         steps=100,
@@ -102,7 +102,7 @@ def test_generate_writes_what_training_reads(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("task", "output", "problem"),
-    [("pusht", "demos.npz", "navigation"), ("nav_dual_path", "task.yaml", ".npz")],
+    [("pusht", "demos.npz", "no expert"), ("nav_dual_path", "task.yaml", ".npz")],
 )
 def test_generate_refuses_a_mistake_and_keeps_the_file(task, output, problem, tmp_path, capsys):
     (tmp_path / output).write_text("mine")

@@ -1,4 +1,4 @@
-"""Plan navigation demonstrations."""
+"""Write demonstrations by the expert of a task's simulator."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,7 @@ from .options import add_json, add_seed, integer, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", help="a shipped navigation task's name, or a task file")
+    parser.add_argument("task", help="a shipped task's name, or a task file")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DEMOS.npz")
     parser.add_argument(
         "--episodes", type=integer(1, 100_000), default=1024, help="how many (default 1024)"
@@ -22,14 +22,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..backups import describe_backup, write_with_backup
     from ..datasets.npz import save_npz
-    from ..sims.navigation.planner import plan
+    from ..sims.base import make_simulator
     from ..task import load_task
 
     task, output = load_task(arguments.task), arguments.output
     if output.suffix != ".npz":
         raise InputError(f"{output}: --output must end in .npz")
     with tqdm(total=arguments.episodes, desc="planning", disable=None, leave=False) as bar:
-        demos = plan(task, arguments.episodes, arguments.seed, bar.update)
+        demos = make_simulator(task).demonstrate(arguments.episodes, arguments.seed, bar.update)
     backup = write_with_backup(output, lambda file: save_npz(demos, file, task))
     facts = {
         "task": task.name,

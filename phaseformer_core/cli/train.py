@@ -101,16 +101,15 @@ def _check_output(path: Path) -> None:
 
 def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrations":
     from ..datasets.loading import load_demonstrations
-    from ..task import Navigation
+    from ..sims.base import make_simulator
 
+    simulator = make_simulator(task) if task.simulator else None
     if arguments.demos:
         return load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     if task.download:
         from ..datasets.download import fetch
 
         return load_demonstrations(fetch(task), task)
-    if isinstance(task.simulator, Navigation):
-        from ..sims.navigation.planner import plan
-
-        return plan(task)
+    if simulator and simulator.has_expert:
+        return simulator.demonstrate()
     raise InputError(f"task {task.name} has no demonstrations of its own; give --demos PATH")

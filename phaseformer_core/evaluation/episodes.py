@@ -57,7 +57,7 @@ def run_episode(
     period = 1 / simulator.task.rate
     controller.reset(seed)
     step = controller.step(simulator.reset(seed))
-    states, phases = [simulator.state], []
+    states, phases = [simulator.state.copy()], []
     actions: list[np.ndarray] = []
     driven, silence = 0, 0.0
     while len(actions) < limit and not simulator.failure:
@@ -66,7 +66,7 @@ def run_episode(
         elif not rules:
             limit = driven + math.ceil(SETTLING / period - 1e-9)
         observation = simulator.step(step.action if step.done or not silence else None)
-        states.append(simulator.state)
+        states.append(simulator.state.copy())
         actions.append(step.action)
         phases.append(step.phase)
         if ends_on_success and simulator.on_goal:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
-from ..sims.navigation.room import nearest_route, route_corners
-from ..task import Navigation, Task
+from ..sims.base import make_simulator
+from ..task import Task
 from .episodes import OWN_STOPS, Episode
 
 Z = 1.959964
@@ -29,16 +29,8 @@ def mean_interval(scores: Any) -> tuple[float, float]:
     return max(float(np.mean(scores) - reach), 0.0), min(float(np.mean(scores) + reach), 1.0)
 
 
-def routes_taken(episodes: Sequence[Episode], task: Task) -> list[int | None]:
-    """The nearest of the task's routes to each episode; None if it ended before they part."""
-    if not isinstance(task.simulator, Navigation):
-        return [None] * len(episodes)
-    routes = route_corners(task.simulator)
-    return [nearest_route(routes, episode.states) for episode in episodes]
-
-
 def summarise(episodes: Sequence[Episode], task: Task) -> dict[str, Any]:
-    """Plain data, ready for JSON. The score and the routes appear where the task has them."""
+    """Plain data, ready for JSON. It ends with the score and the simulator's own metrics."""
     successes = [episode for episode in episodes if episode.outcome == "success"]
     summary = {
         "episodes": len(episodes),
@@ -54,10 +46,8 @@ def summarise(episodes: Sequence[Episode], task: Task) -> dict[str, Any]:
     if scores := [e.episode_score for e in episodes if e.episode_score is not None]:
         summary["episode_score"] = float(np.mean(scores))
         summary["episode_score_interval"] = mean_interval(scores)
-    if isinstance(task.simulator, Navigation):
-        taken = [route for route in routes_taken(episodes, task) if route is not None]
-        counts = [taken.count(route) for route in range(len(task.simulator.routes))]
-        summary["route_shares"] = [count / max(len(taken), 1) for count in counts]
+    if task.simulator:
+        summary |= make_simulator(task).metrics([episode.states for episode in episodes])
     return summary
 
 

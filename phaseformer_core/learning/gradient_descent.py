@@ -145,4 +145,7 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Where it is only emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    cpuinfo = Path("/proc/cpuinfo")  # older versions of torch have no public way to ask
+    return cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()

@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from ..evaluation.episodes import Episode
-from ..evaluation.metrics import routes_taken
 from ..files import replacing
-from ..sims.scene import bounds, moving_shapes, scene
+from ..sims.base import make_simulator, scene_of
+from ..sims.scene import Scene
 from ..task import Task
 
 ROLES = {"obstacle": "#b9bec6", "goal": "#bfe6c4", "object": "#6b7a8c", "robot": "#0072b2"}
@@ -25,28 +25,30 @@ MOST_DRAWN = 512  # episodes of one colour; more would only blot it
 MOST_FRAMES = 320
 
 
-def draw_scene(axes: Axes, task: Task) -> None:
+def draw_scene(axes: Axes, task: Task) -> Scene:
     """The shapes that never move, to scale and with y upwards."""
-    shapes = scene(task)
+    scene = scene_of(task)
+    shapes = scene.fixed_shapes()
     colours = [ROLES[shape.role] for shape in shapes]
     axes.add_collection(PolyCollection([s.outline for s in shapes], color=colours, linewidth=0.3))
     axes.set_aspect("equal")
-    if limits := bounds(task):
+    if limits := scene.bounds:
         axes.update_datalim([limits[::2], limits[1::2]])
         axes.margins(0)
         axes.set_axis_off()
     axes.autoscale_view()
+    return scene
 
 
 def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[Line2D]:
     """The robot's paths, or where the objects ended, by route and outcome. Returns a legend."""
-    draw_scene(axes, task)
+    scene = draw_scene(axes, task)
     legend = []
     for (failed, label, colour), group in sorted(_groups(task, episodes).items()):
         drawn = group[:MOST_DRAWN]
         alpha = min(max(4 / len(drawn) ** 0.5, 0.2), 0.9)
         if task.has_objects:
-            shapes = [s for e in drawn for s in moving_shapes(task, e.states[-1])]
+            shapes = [s for e in drawn for s in scene.moving_shapes(e.states[-1])]
             lines = [np.vstack([s.outline, s.outline[0]]) for s in shapes if s.role == "object"]
         else:
             lines = [episode.states[:, :2] for episode in drawn]
@@ -76,7 +78,7 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     figure.subplots_adjust(0.01, 0.01, 0.99, 0.85, wspace=0.04)
     movers = []
     for axes, (name, episode) in zip(figure.subplots(1, 3), shown.items(), strict=True):
-        draw_scene(axes, task)
+        scene = draw_scene(axes, task)
         result = f"{episode.outcome}, {episode.driven / task.rate:.1f} s"
         axes.set_title(f"{name} (seed {episode.seed})\n{result}", fontsize=10)
         movers.append(PolyCollection([], animated=True, linewidth=0.3))
@@ -90,7 +92,7 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     for step in range(0, longest + stride - 1, stride):
         canvas.restore_region(background)
         for mover, episode in zip(movers, shown.values(), strict=True):
-            shapes = moving_shapes(task, episode.states.take(step, axis=0, mode="clip"))
+            shapes = scene.moving_shapes(episode.states.take(step, axis=0, mode="clip"))
             mover.set_verts([shape.outline for shape in shapes])
             mover.set_color([ROLES[shape.role] for shape in shapes])
             figure.draw_artist(mover)
@@ -116,8 +118,9 @@ def _rank(episode: Episode) -> tuple[bool, float, int]:
 def _groups(task: Task, episodes: Sequence[Episode]) -> dict[tuple[bool, str, str], list[Episode]]:
     """By (failed, label, colour), which sorts failures last, to be drawn on top."""
     groups = defaultdict(list)
-    routes = routes_taken(episodes, task)
-    for episode, route in zip(episodes, routes, strict=True):
+    simulator = make_simulator(task)
+    for episode in episodes:
+        route = simulator.route_of(episode.states)
         if episode.outcome != "success":
             key = True, episode.outcome, FAILURES[episode.outcome]
         elif route is None:

@@ -1,13 +1,25 @@
-"""What the episode loop and the simulator nodes need of a simulator."""
+"""The interface of a simulator, and how to make the one that a task names."""
 
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import ClassVar, NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
-from msgspec.structs import asdict, replace
+from numpy.typing import ArrayLike
 
+from ..datasets.demonstrations import Demonstrations
 from ..errors import InputError
-from ..settings import convert
-from ..task import Disturbances, Navigation, Task
+from ..settings import Settings, convert
+from ..task import Task
+from . import import_simulator
+from .scene import Scene
+
+EXPERT_SECONDS = 60.0  # for one demonstration, if the task has no `time_limit`
+EXPERT_ATTEMPTS = 100  # failures in a row, after which the expert is given up
+
+S = TypeVar("S", bound=Settings)
 
 
 class Published(NamedTuple):
@@ -17,52 +29,213 @@ class Published(NamedTuple):
     ends_on_success: bool
 
 
-class Simulator(Protocol):
-    task: Task
-    published: Published | None
-    failure: str  # "" or "collision"; it holds until the next reset
-    episode_score: float | None  # the best so far, from 0 to 1, where the benchmark has one
+class Simulator(ABC):
+    """A simulated world. A subclass must write `begin` and `advance`; the rest has defaults.
 
-    @property
-    def state(self) -> np.ndarray:
-        """A copy of the true state, laid out as an observation."""
+    Callers use `reset` and `step`. States and actions are laid out as in the task, in its units.
+    One is also made just to draw its scene, so slow set-up belongs in `begin`.
+    """
+
+    #: The keys that a task file may give beside `kind`. Their values are in `settings`.
+    settings_type: ClassVar[type[Settings]] = Settings
+    #: The protocol of `evaluate --published`, if there is one.
+    published: Published | None = None
+    #: The true state.
+    state: np.ndarray
+    #: Set it, to "collision" for example, to end the episode with that outcome.
+    failure = ""
+    #: From 0 to 1, if the benchmark scores episodes.
+    episode_score: float | None = None
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The task's keys for this simulator, as a `settings_type`."""
+        return read_settings(self.task, self.settings_type)
+
+    @abstractmethod
+    def begin(self, seed: int) -> ArrayLike:
+        """Set up an episode that depends on `seed` alone, and return its first state."""
+
+    @abstractmethod
+    def advance(self, action: np.ndarray, dt: float) -> ArrayLike:
+        """Apply `action` for `dt` seconds, and return the new state."""
+
+    @classmethod  # noqa: B027
+    def check(cls, task: Task) -> None:
+        """Raise ValueError if it cannot simulate the task's entities and action."""
+
+    def observe(self) -> np.ndarray | None:
+        """What the sensors report of `state`, or None for a lost message."""
+        return self.state.copy()
 
     @property
     def on_goal(self) -> bool:
-        """Whether the benchmark's goal is met now."""
+        """Whether `state` is a success. By default, whether it meets the task's `goal`."""
+        if not (goal := self.task.goal):
+            return False
+        entity, state = self.task.entities[goal.entity], self.state[self.task.columns(goal.entity)]
+        return any(
+            entity.space.goal_error(state, np.array(target), entity.centre, goal.radius)
+            <= goal.tolerance
+            for target in goal.states
+        )
+
+    @property
+    def velocity(self) -> np.ndarray:
+        """For odometry: the true value of a velocity action. By default, the commanded one."""
+        return self._action.copy()
+
+    def collides(self, state: ArrayLike) -> bool:
+        """Whether the robot touches an obstacle in `state`."""
+        return False
+
+    def scene(self) -> Scene:
+        """What pictures, the window and RViz draw."""
+        return Scene(self.task)
+
+    def route_of(self, states: np.ndarray) -> int | None:
+        """The index of the route that an episode took, if the world has routes."""
+        return None
+
+    def metrics(self, paths: Sequence[np.ndarray]) -> dict[str, float | list[float]]:
+        """Its own figures for a set of episodes, given the true states of each."""
+        return {}
+
+    def expert(self) -> ArrayLike:
+        """The action that a demonstrator takes in `state`."""
+        raise InputError(
+            f"the simulator of task {self.task.name} has no expert to demonstrate it; "
+            "record demonstrations instead"
+        )
+
+    @property
+    def has_expert(self) -> bool:
+        """Whether the subclass has its own `expert` or `demonstrate`."""
+        own = type(self)
+        return (own.expert, own.demonstrate) != (Simulator.expert, Simulator.demonstrate)
+
+    def demonstrate(
+        self, episodes: int = 1024, seed: int = 0, progress: Callable[[], object] = lambda: None
+    ) -> Demonstrations:
+        """Successful episodes of the `expert`. `progress` is called after each."""
+        random, shown = np.random.default_rng([seed, 1]), []
+        for _ in range(episodes):
+            seeds = (int(random.integers(2**24, 2**31)) for _ in range(EXPERT_ATTEMPTS))
+            if not (episode := next(filter(None, map(self._run_expert, seeds)), None)):
+                raise InputError(
+                    f"task {self.task.name}: the expert failed {EXPERT_ATTEMPTS} times in a row; "
+                    "check the `goal`, or raise `time_limit`"
+                )
+            shown.append(episode)
+            progress()
+        return Demonstrations.from_episodes(shown, self.task.rate)
 
     def reset(self, seed: int) -> np.ndarray:
-        """Begin an episode that depends on `seed` alone, and return its first observation."""
+        """Begin an episode, and return its first observation."""
+        self.failure, self.episode_score = "", None
+        return self._start_from(self.begin(seed))
 
-    def step(self, action: Any, dt: float | None = None) -> np.ndarray | None:
+    def step(self, action: ArrayLike | None, dt: float | None = None) -> np.ndarray | None:
         """Hold `action` (None: the last one) for `dt` seconds, by default 1 / rate.
 
         Returns the observation, or None if that message was lost.
         """
+        if action is not None:
+            command = np.array(action, float)
+            if np.isnan(command).any():
+                raise InputError(f"the command {command.tolist()} is not a number")
+            self._receive(command)
+        self._set_state(self.advance(self._action, 1 / self.task.rate if dt is None else float(dt)))
+        return self.observe()
+
+    @classmethod
+    def checked_settings(cls, task: Task, source: object) -> Settings:
+        """The task's settings for this simulator, once they and the task are found to suit it."""
+        settings = read_settings(task, cls.settings_type, source)
+        try:
+            cls.check(task)
+        except ValueError as error:
+            raise InputError(f"{source}: {error}") from None
+        return settings
+
+    def _receive(self, action: np.ndarray) -> None:
+        self._action = action
+
+    def _start_from(self, state: ArrayLike) -> np.ndarray:
+        """Until the first command, a velocity is zero and a target is where the robot stands."""
+        self._size = self.task.state_size
+        self._set_state(state)
+        self._action = np.where(self.task.is_target, self.state[self.task.moved_columns], 0.0)
+        observation = self.observe()
+        return self.state.copy() if observation is None else observation
+
+    def _set_state(self, state: ArrayLike) -> None:
+        self.state = np.array(state, float)
+        if self.state.shape != (self._size,):
+            raise InputError(
+                f"{type(self).__name__} returned a state of shape {self.state.shape}; task "
+                f"{self.task.name} needs the {self._size} values {', '.join(self.task.state_names)}"
+            )
+
+    def _run_expert(self, seed: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """The states and actions of one episode up to its first success; None if it has none."""
+        self.reset(seed)
+        states, actions = [self.state.copy()], []
+        for _ in range(round((self.task.time_limit or EXPERT_SECONDS) * self.task.rate)):
+            actions.append(np.clip(np.array(self.expert(), float), *self.task.action_limits))
+            self.step(actions[-1])
+            states.append(self.state.copy())
+            if self.failure:
+                break
+            if self.on_goal:
+                return np.array(states), np.array([*actions, actions[-1]])
+        return None
+
+
+def read_settings(task: Task, kind: type[S], source: object = None) -> S:
+    """The keys of the task's `simulator`, checked against `kind`."""
+    keys = {key: value for key, value in (task.simulator or {}).items() if key != "kind"}
+    section = msgspec.defstruct("Section", [("simulator", kind)])  # so that errors name the path
+    checked = convert({"simulator": keys}, section, source or f"task {task.name}")
+    return msgspec.structs.astuple(checked)[0]
+
+
+def require_layout(task: Task, entities: list[str], action: str) -> None:
+    """For `Simulator.check`: raise unless the entities and the action are of these kinds."""
+    moves = [part.kind.name for part in task.parts]
+    if [entity.kind for entity in task.entities.values()] != entities or moves != [action]:
+        raise ValueError(f"this `simulator` needs entities {entities} and a {action} action")
 
 
 def make_simulator(task: Task) -> Simulator:
-    """The simulator that the task names."""
+    """The simulator that the task names. This imports the module that it is in."""
     if task.simulator is None:
         raise InputError(
             f"task {task.name} has no `simulator`; run its policy on the robot, "
             "or add one to the task file and train again"
         )
-    if isinstance(task.simulator, Navigation):
-        from .navigation.simulator import NavigationSimulator
+    source = f"task {task.name}"
+    kind: type[Simulator] = import_simulator(task.simulator.get("kind"), source)
+    kind.checked_settings(task, source)
+    return kind(task)
 
-        return NavigationSimulator(task)
-    from .pusht.simulator import PushTSimulator
 
-    return PushTSimulator(task)
+def scene_of(task: Task) -> Scene:
+    """The scene of the task's simulator, or plain markers if it has none on this computer."""
+    try:
+        return make_simulator(task).scene()
+    except InputError:
+        return Scene(task)
 
 
 def disturbed(task: Task, **changes: float) -> Task:
     """The task with these of its simulator's `disturbances` changed."""
-    if not isinstance(room := task.simulator, Navigation):
+    if not (task.simulator and hasattr(make_simulator(task).settings, "disturbances")):
         raise InputError(
-            f"task {task.name} has no navigation simulator to disturb; "
-            f"leave out {', '.join(changes)}"
+            f"task {task.name} has no simulator with `disturbances`; leave out {', '.join(changes)}"
         )
-    disturbances = convert(asdict(room.disturbances) | changes, Disturbances, "disturbances")
-    return replace(task, simulator=replace(room, disturbances=disturbances))
+    changed = {"disturbances": task.simulator.get("disturbances", {}) | changes}
+    return make_simulator(msgspec.structs.replace(task, simulator=task.simulator | changed)).task

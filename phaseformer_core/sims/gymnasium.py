@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..task import PushT, Task
+from ..task import Task
 from .base import Published
 from .pusht.simulator import PUBLISHED
 
@@ -16,7 +16,7 @@ class GymPushT:
     failure = ""
 
     def __init__(self, task: Task) -> None:
-        if not isinstance(task.simulator, PushT):
+        if (task.simulator or {}).get("kind") != "pusht":
             raise InputError(f"task {task.name} is not Push-T, so gym-pusht cannot simulate it")
         os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"  # it would print among the results
         try:

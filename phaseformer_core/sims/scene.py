@@ -1,16 +1,17 @@
-"""A task as convex polygons, for everything that draws one."""
+"""A task's world as convex polygons seen from above, for everything that draws one."""
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..task import Navigation, PushT, Task
-from .navigation.room import obstacles
-from .pusht import shapes as tee
+from ..task import Task
 
 Role = Literal["obstacle", "goal", "object", "robot"]
+Box = tuple[float, float, float, float]  # x from, x to, y from, y to
 
-WALL = 0.0125  # drawn thickness of a room's walls, as a share of its longer side
 MARKER = 0.1  # m, the drawn radius of an entity whose shape is not known
 
 
@@ -19,69 +20,66 @@ class Shape(NamedTuple):
     outline: np.ndarray  # (corners, 2), convex, anticlockwise, in the task's units
 
 
-def scene(task: Task, state: Any = None) -> list[Shape]:
-    """The shapes that never move, followed by those at `state` if it is given."""
-    fixed = [Shape("goal", outline) for outline in _goals(task)]
-    fixed += [Shape("obstacle", np.array(tee.corners(box))) for box in _obstacles(task)]
-    return fixed if state is None else fixed + moving_shapes(task, state)
+@dataclass(frozen=True)
+class Scene:
+    """Each polygon is (corners, 2), convex and anticlockwise, in the task's units.
+
+    Attributes:
+        bounds: The room or the table, if there is one.
+        goals: By default, a disc at each of the task's goals.
+        outlines: Of entities by name, each in its own frame. By default a point is a dot, and a
+            pose a triangle that points forward. Joints are not drawn.
+    """
+
+    task: Task
+    bounds: Box | None = None
+    obstacles: Sequence[np.ndarray] = ()
+    goals: Sequence[np.ndarray] | None = None
+    outlines: Mapping[str, Sequence[np.ndarray]] = field(default_factory=dict)
+
+    def fixed_shapes(self) -> list[Shape]:
+        """The goals, then the obstacles."""
+        goals = self._task_goals() if self.goals is None else self.goals
+        return [Shape("goal", g) for g in goals] + [Shape("obstacle", o) for o in self.obstacles]
+
+    def moving_shapes(self, state: ArrayLike) -> list[Shape]:
+        """The robot and the objects at `state`."""
+        shapes, task = [], self.task
+        for name, entity in task.entities.items():
+            if entity.space.is_spatial:
+                role: Role = "object" if name in task.passive else "robot"
+                pose = entity.space.frame_of(np.asarray(state, float)[task.columns(name)], (0, 0))
+                shapes += [Shape(role, placed(outline, pose)) for outline in self._outlines(name)]
+        return shapes
+
+    def _task_goals(self) -> list[np.ndarray]:
+        goal = self.task.goal
+        if not (goal and self.task.entities[goal.entity].space.is_spatial):
+            return []
+        return [disc(goal.tolerance) + state[:2] for state in goal.states]
+
+    def _outlines(self, name: str) -> Sequence[np.ndarray]:
+        if name in self.outlines:
+            return self.outlines[name]
+        size = MARKER / self.task.unit
+        if self.task.entities[name].space.is_oriented:
+            return [size * np.array([(1.5, 0), (-1, 0.8), (-1, -0.8)])]
+        return [disc(size / 4)]
 
 
-def moving_shapes(task: Task, state: Any) -> list[Shape]:
-    """The robot and the objects at `state`. A vector has no shape."""
-    return [
-        Shape("robot" if name == task.robot else "object", outline)
-        for name in task.entities
-        for outline in _placed(_outlines(task, name), state[task.columns(name)])
-    ]
+def placed(outline: np.ndarray, pose: Sequence[float]) -> np.ndarray:
+    """A polygon moved from its own frame to the pose (x, y, yaw)."""
+    cos, sin = np.cos(pose[2]), np.sin(pose[2])
+    return outline @ np.array([(cos, sin), (-sin, cos)]) + pose[:2]
 
 
-def bounds(task: Task) -> tuple[float, float, float, float] | None:
-    """(x from, x to, y from, y to) of the task's room or table, if it has one."""
-    if isinstance(task.simulator, Navigation):
-        return 0.0, task.simulator.size[0], 0.0, task.simulator.size[1]
-    return (0.0, tee.TABLE, 0.0, tee.TABLE) if task.simulator else None
-
-
-def _obstacles(task: Task) -> Any:
-    if isinstance(task.simulator, Navigation):
-        return obstacles(task.simulator, WALL * max(task.simulator.size))
-    if isinstance(task.simulator, PushT):
-        low, high, end = tee.WALLS[0] + tee.WALL_RADIUS, tee.WALLS[1] - tee.WALL_RADIUS, tee.TABLE
-        return [(0, low, 0, end), (high, end, 0, end), (0, end, 0, low), (0, end, high, end)]
-    return []
-
-
-def _goals(task: Task) -> list[np.ndarray]:
-    if isinstance(room := task.simulator, Navigation):
-        centres = dict.fromkeys(route.goal for route in room.routes)
-        return [_disc(room.goal_radius) + centre for centre in centres]
-    if isinstance(task.simulator, PushT):
-        return _placed(_outlines(task, list(task.entities)[1]), tee.GOAL)
-    if task.goal and task.entities[task.goal.entity].kind != "vector":
-        return [_disc(task.goal.tolerance) + state[:2] for state in task.goal.states]
-    return []
-
-
-def _outlines(task: Task, name: str) -> list[np.ndarray]:
-    """An entity in its own frame. A pose with no known shape is a triangle that points forward."""
-    kind = task.entities[name].kind
-    if isinstance(task.simulator, Navigation):
-        return [_disc(task.simulator.radius)]
-    if isinstance(task.simulator, PushT):
-        block = [np.array(tee.corners(part)) for part in (tee.BAR, tee.STEM)]
-        return block if kind == "pose" else [_disc(tee.PUSHER_RADIUS)]
-    size = MARKER / task.unit
-    triangle = size * np.array([(1.5, 0), (-1, 0.8), (-1, -0.8)])
-    return {"pose": [triangle], "point": [_disc(size / 4)], "vector": []}[kind]
-
-
-def _placed(outlines: list[np.ndarray], place: Any) -> list[np.ndarray]:
-    """Outlines moved to a point or a pose."""
-    yaw = place[2] if len(place) == 3 else 0.0
-    turn = np.array([(np.cos(yaw), np.sin(yaw)), (-np.sin(yaw), np.cos(yaw))])
-    return [outline @ turn + place[:2] for outline in outlines]
-
-
-def _disc(radius: float) -> np.ndarray:
+def disc(radius: float) -> np.ndarray:
+    """A polygon around (0, 0)."""
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def rectangle(box: Sequence[float]) -> np.ndarray:
+    """The polygon of (x from, x to, y from, y to)."""
+    x0, x1, y0, y1 = box
+    return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float)

@@ -13,7 +13,7 @@ from phaseformer_core.files import locate, shipped
 from phaseformer_core.robot.presets import Preset, command_topic, load_preset, state_topic
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
-from phaseformer_core.task import Navigation, Task, load_task
+from phaseformer_core.task import Task, load_task
 
 SIM_NAMESPACE = "/phaseformer_sim"
 FIRST_SEED = 100_000  # that of `phaseformer evaluate`, so that the two show the same episodes
@@ -125,7 +125,7 @@ def simulator_node(world: str, task: Task, place: Place, **parameters: Any) -> N
             f"the policy is for {task.name}, whose entities or action differ from those of "
             f"{simulated.name}; run it with its own task"
         )
-    executable = "nav_sim" if isinstance(simulated.simulator, Navigation) else "pusht_sim"
+    executable = "nav_sim" if simulated.simulator["kind"] == "navigation" else "pusht_sim"
     path = str(locate("task", world).resolve())
     return place.node(f"{executable}_node", task=path, **parameters)
 

@@ -6,8 +6,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from phaseformer_core.sims.scene import Shape, scene
-from phaseformer_core.task import Task
+from phaseformer_core.sims.scene import Scene, Shape
 
 FRAME = "odom"
 #: Red, green and blue by role, from the lowest layer to the highest.
@@ -19,9 +18,9 @@ COLOURS = {
 }
 
 
-def markers(task: Task, state: Any) -> MarkerArray:
-    shapes = enumerate(scene(task, state))
-    return MarkerArray(markers=[_marker(index, shape, task.unit) for index, shape in shapes])
+def markers(scene: Scene, state: Any) -> MarkerArray:
+    shapes = enumerate(scene.fixed_shapes() + scene.moving_shapes(state))
+    return MarkerArray(markers=[_marker(index, shape, scene.task.unit) for index, shape in shapes])
 
 
 def _marker(index: int, shape: Shape, unit: float) -> Marker:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from phaseformer_core.sims.base import disturbed
-from phaseformer_core.task import Disturbances, Navigation, load_task
+from phaseformer_core.sims.navigation.settings import Disturbances
+from phaseformer_core.task import load_task
 
 from .process import run
 from .sim_node import SimNode, SimParameters, check_simulator
@@ -28,14 +29,14 @@ class NavSimNode(SimNode):
         super().__init__("sim", **options)
         given = self.read_parameters(Parameters)
         task = load_task(given.task)
-        check_simulator(task, Navigation, "nav_sim_node")
+        check_simulator(task, "navigation", "nav_sim_node")
         names = Disturbances.__struct_fields__
         changes = {name: value for name in names if (value := getattr(given, name)) is not None}
         self.simulate(disturbed(task, **changes), given)
 
     def publish(self, observation: np.ndarray, stamp: int) -> None:
         twist = self.outputs[self.task.robot][1].twist.twist
-        twist.linear.x, twist.angular.z = self.simulator.twist.tolist()
+        twist.linear.x, twist.angular.z = self.simulator.velocity.tolist()
         super().publish(observation, stamp)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from phaseformer_core.task import PushT, load_task
+from phaseformer_core.task import load_task
 
 from .process import run
 from .sim_node import SimNode, SimParameters, check_simulator
@@ -17,7 +17,7 @@ class PushTSimNode(SimNode):
         super().__init__("sim", **options)
         given = self.read_parameters(Parameters)
         task = load_task(given.task)
-        check_simulator(task, PushT, "pusht_sim_node")
+        check_simulator(task, "pusht", "pusht_sim_node")
         self.simulate(task, given)
 
 

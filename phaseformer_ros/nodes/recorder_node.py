@@ -18,8 +18,8 @@ from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.errors import InputError
 from phaseformer_core.robot.presets import command_topic
 from phaseformer_core.settings import Settings
-from phaseformer_core.sims.navigation.room import clearance, obstacles
-from phaseformer_core.task import Navigation, load_task
+from phaseformer_core.sims.base import make_simulator
+from phaseformer_core.task import load_task
 
 from ..io.observations import FRESH, Observations
 from ..io.qos import LATCHED, STATES
@@ -52,6 +52,7 @@ class RecorderNode(TickingNode):
         self._frame_changes = 0  # before this episode
         self._taps = Taps(self, task, given.teleop_topics, self._keep)
         self._commanded = False  # in this episode
+        self._world = make_simulator(task) if given.sim and task.simulator else None
         self._simulator: Any = self.create_client(Trigger, "sim/reset") if given.sim else None
         self._reset: Any = None  # the call that an episode waits for
         self._latest: Sequence[float] = ()
@@ -107,9 +108,7 @@ class RecorderNode(TickingNode):
 
     def _touches(self, state: Sequence[float]) -> bool:
         """A simulated base stays where it collides."""
-        if not (self._simulator and isinstance(room := self._task.simulator, Navigation)):
-            return False
-        return clearance(float(state[0]), float(state[1]), obstacles(room))[0] < room.radius
+        return bool(self._world and self._world.collides(state))
 
     def _start(self) -> str:
         self._require_idle()

@@ -84,7 +84,7 @@ class SimNode(TickingNode):
 
     def tick(self) -> None:
         if self._markers.get_subscription_count() and self._drawing_due():
-            self._markers.publish(markers(self.task, self.simulator.state))
+            self._markers.publish(markers(self.simulator.scene(), self.simulator.state))
 
     def halt(self) -> None:
         if self._given.autostart or self._given.lockstep:  # it would start the next episode
@@ -152,6 +152,6 @@ class SimNode(TickingNode):
             self.publish(observation, self.get_clock().now().nanoseconds)
 
 
-def check_simulator(task: Task, kind: type, executable: str) -> None:
-    if not isinstance(task.simulator, kind):
+def check_simulator(task: Task, kind: str, executable: str) -> None:
+    if not task.simulator or task.simulator["kind"] != kind:
         raise InputError(f"task {task.name} has no simulator that {executable} can run")

@@ -80,7 +80,8 @@ class WatchdogNode(TickingNode):
 def _read_task(given: Parameters) -> Task:
     try:
         text = given.task_json
-        task = msgspec.json.decode(text, type=Task) if text else load_task(given.task)
+        task = msgspec.json.decode(text, type=Task) if text else None
+        task = task or load_task(given.task, with_simulator=False)
     except msgspec.DecodeError as error:
         raise InputError(f"parameters of watchdog: `task_json`: {error}; give `task`") from None
     if task.action.kind == "position":

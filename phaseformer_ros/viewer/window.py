@@ -10,7 +10,7 @@ import pygame
 from pygame._sdl2 import controller
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.sims.scene import bounds, moving_shapes, scene
+from phaseformer_core.sims.base import scene_of
 from phaseformer_core.task import Task
 
 from ..io.markers import COLOURS
@@ -41,7 +41,8 @@ class Window:
         self._font, self._large = pygame.font.Font(None, 22), pygame.font.Font(None, 30)
         self._gamepads: dict[int, Any] = {}
         self._trail: deque[np.ndarray] = deque(maxlen=LONGEST_TRAIL)
-        self._limits: Any = bounds(task)
+        self._scene = scene_of(task)
+        self._limits: Any = self._scene.bounds
         if not self._limits and self._is_planar and task.action.kind == "position":
             self._limits = np.transpose([task.action.low, task.action.high])
         self._state: Any = None
@@ -100,7 +101,7 @@ class Window:
 
     def _frame(self) -> None:
         """Choose the view, and draw what does not move."""
-        task, shapes = self._task, scene(self._task)
+        task, shapes = self._task, self._scene.fixed_shapes()
         if self._limits is None:
             seen: list[Any] = [task.origin[:2], *self._paths, *self._trail]
             points = np.vstack(seen + [shape.outline for shape in shapes])
@@ -137,7 +138,7 @@ class Window:
     def _draw_state(self) -> None:
         task, state = self._task, self._state
         joints: list[tuple[str, float]] = []
-        for shape in moving_shapes(task, state):
+        for shape in self._scene.moving_shapes(state):
             self._draw_shape(self._screen, shape)
         for name, entity in task.entities.items():
             joints += zip(entity.joints, state[task.columns(name)], strict=False)

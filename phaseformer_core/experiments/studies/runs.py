@@ -14,11 +14,9 @@ from ...datasets.download import fetch
 from ...datasets.loading import load_demonstrations
 from ...errors import InputError
 from ...recipe import Recipe, load_recipe, merge
-from ...settings import convert
 from ...sims.base import Simulator, disturbed, make_simulator
 from ...sims.gymnasium import GymPushT
-from ...sims.navigation.planner import plan
-from ...task import Navigation, Task, load_task
+from ...task import Task, convert_task, load_task
 from .study import Allowance, Budget, Protocol, Study
 
 
@@ -64,7 +62,7 @@ def plan_runs(study: Study, budget: Budget, demos: list[str] | None = None) -> l
     """
     runs, data = [], _Data(demos)
     for name, case in study.cases.items():
-        task = convert(merge(msgspec.to_builtins(load_task(case.task)), case.changes), Task, name)
+        task = convert_task(merge(msgspec.to_builtins(load_task(case.task)), case.changes), name)
         simulator_for(task, case.protocol)  # a mistake shows now, not after the training
         share = budget.with_objects if task.has_objects else budget.robot_alone
         recipes, episodes = {}, {}
@@ -105,8 +103,8 @@ class _Data:
         return self._known[key]
 
     def _find(self, task: Task, seed: int) -> Demonstrations:
-        if isinstance(task.simulator, Navigation):
-            return plan(task, seed=seed)
+        if (simulator := make_simulator(task)).has_expert:
+            return simulator.demonstrate(seed=seed)
         if seed:
             raise InputError(f"task {task.name} has no planner, which the measure `mmd` needs")
         return load_demonstrations(self._paths or fetch(task), task)

@@ -1,20 +1,16 @@
 """What a worker does. Inputs and results travel with the call, so no disk need be shared."""
 
-import math
 import time
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from ...datasets.demonstrations import Demonstrations
 from ...evaluation.episodes import Episode, evaluate
 from ...evaluation.metrics import mmd_squared, summarise
-from ...geometry import compose, wrap
 from ...runtime.controller import Controller
 from ...runtime.policy_file import Policy
-from ...sims.navigation.room import nearest_route, route_corners
-from ...task import Navigation, Task
+from ...sims.base import make_simulator
+from .measures import MEASURES
 from .runs import Run, Training, simulator_for
 
 KEPT = 256  # episodes of the first seed, for figures
@@ -56,27 +52,12 @@ def judge(run: Run, policy: Policy) -> tuple[Facts, list[Episode]]:
         "duration": summary["mean_seconds"],
         "collisions": 100 * summary["outcomes"].get("collision", 0) / len(episodes),
     }
-    if "episode_score" in summary:
-        facts |= {"episode_score": summary["episode_score"]} | _final_errors(episodes, task)
-    if isinstance(task.simulator, Navigation) and any(summary["route_shares"]):
+    facts |= {name: summary[name] for name in MEASURES if name in summary}
+    if any(summary.get("route_shares", ())):
+        routes = list(map(make_simulator(task).route_of, (s for s, _ in run.training.demos)))
         share = facts["route_share"] = 100 * summary["route_shares"][0]
-        facts["route_gap"] = abs(share - _first_route_share(run.training.demos, task.simulator))
+        facts["route_gap"] = abs(share - 100 * routes.count(0) / len(routes))
     if run.held_out:
         facts["mmd"] = 1000 * mmd_squared(episodes, run.held_out, task)
     facts["evaluation_seconds"] = time.process_time() - began
     return facts, episodes[: KEPT if run.training.seed == 0 else 0]
-
-
-def _final_errors(episodes: list[Episode], task: Task) -> Facts:
-    """The means, over episodes, of how far the object's centre and angle end from the goal's."""
-    assert task.goal
-    goal, centre = task.goal.states[0], (*task.entities[task.goal.entity].centre, 0.0)
-    ends = [tuple(episode.states[-1, task.columns(task.goal.entity)]) for episode in episodes]
-    distances = [math.dist(compose(end, centre)[:2], compose(goal, centre)[:2]) for end in ends]
-    angles = [math.degrees(abs(wrap(end[2] - goal[2]))) for end in ends]
-    return {"position_error": float(np.mean(distances)), "angle_error": float(np.mean(angles))}
-
-
-def _first_route_share(demos: Demonstrations, room: Navigation) -> float:
-    routes = route_corners(room)
-    return 100 * sum(nearest_route(routes, states) == 0 for states, _ in demos) / len(demos)

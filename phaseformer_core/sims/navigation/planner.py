@@ -5,16 +5,17 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...compiling import kernel
 from ...datasets.demonstrations import Demonstrations
 from ...errors import InputError
 from ...geometry import between
-from ...task import Disturbances, Task
+from ...task import Task
+from ..base import read_settings
 from .ilqr import Problem, advance, optimise
-from .room import draw_start, nearest_route, obstacles, room_of, route_corners
-from .simulator import NavigationSimulator
+from .room import draw_start, nearest_route, obstacles, route_corners
+from .settings import Navigation
+from .unicycle import Unicycle
 
 # The paper's robot, and its costs. Other robots get them in proportion to their size and limits.
 RADIUS, TOP_SPEED, MARGIN, MISS = 0.3, 2.0, 0.45, 0.25
@@ -45,11 +46,10 @@ def plan(
 class _Planner:
     def __init__(self, task: Task, random: np.random.Generator) -> None:
         self.task, self.random = task, random
-        self.room = room = room_of(task)
+        self.room = room = read_settings(task, Navigation)
         self.boxes, self.routes = obstacles(room), route_corners(room)
-        undisturbed = replace(room, disturbances=Disturbances())
-        self.simulator = NavigationSimulator(replace(task, simulator=undisturbed))
-        self.low, self.high = low, high = np.array([task.action.low, task.action.high], float)
+        self.simulator = Unicycle(task, self.boxes, room.radius)
+        self.low, self.high = low, high = task.action_limits
         self.size = room.radius / RADIUS
         self.twist_weight = (TOP_SPEED / np.maximum(np.maximum(high, -low), 1e-9)) ** 2
         slack = SLACK * (high - low)
@@ -62,7 +62,7 @@ class _Planner:
         faults: Counter[str] = Counter()
         for _ in range(ATTEMPTS):
             corners = self._draw_corners(route)
-            start = draw_start(self.task, self.boxes, self.random)
+            start = draw_start(self.room, self.boxes, self.random)
             actions = self._actions(start, corners)
             if not ((self.low <= actions) & (actions <= self.high)).all():
                 faults["break the action's limits; raise `simulator.steps`"] += 1

@@ -7,17 +7,9 @@ import numpy as np
 from ...compiling import kernel
 from ...errors import InputError
 from ...geometry import wrap
-from ...task import Navigation, Task
+from .settings import Navigation
 
 START_DRAWS = 1000
-
-
-def room_of(task: Task) -> Navigation:
-    if not isinstance(task.simulator, Navigation):
-        raise InputError(
-            f"task {task.name} has no `simulator` of kind navigation; add one, or record instead"
-        )
-    return task.simulator
 
 
 def obstacles(room: Navigation, wall: float = 1e9) -> np.ndarray:
@@ -49,15 +41,14 @@ def clearance(x: float, y: float, boxes: np.ndarray) -> tuple[float, float, floa
     return nearest
 
 
-def draw_start(task: Task, boxes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def draw_start(room: Navigation, boxes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A pose from the room's Gaussian that is clear of `boxes`."""
-    room = room_of(task)
     position, heading = room.start_spread
     for _ in range(START_DRAWS):
         x, y, yaw = room.start + random.standard_normal(3) * (position, position, heading)
         if clearance(x, y, boxes)[0] > room.radius:
             return np.array([x, y, wrap(yaw)])
-    raise InputError(f"task {task.name}: `simulator.start` touches a box or a wall; move it clear")
+    raise InputError("the task's `simulator.start` touches a box or a wall; move it clear")
 
 
 def route_corners(room: Navigation) -> list[np.ndarray]:

@@ -14,12 +14,6 @@ GOAL = (256.0, 256.0, math.pi / 4)
 SUCCESS = 0.95  # coverage above this
 
 
-def corners(box: tuple[float, ...]) -> list[tuple[float, float]]:
-    """Of (x from, x to, y from, y to), anticlockwise."""
-    x0, x1, y0, y1 = box
-    return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
-
-
 @kernel
 def _mean_ramp(a: float, b: float) -> float:
     """The mean of max(y, 0) as y runs evenly from `a` to `b`."""

@@ -5,18 +5,21 @@ a hundred ends a few pixels apart.
 """
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pymunk
+from numpy.typing import ArrayLike
 
-from ...errors import InputError
+from ...geometry import compose, wrap
 from ...task import Task
-from ..base import Published
+from ..base import Published, Simulator, require_layout
+from ..scene import Scene, disc, placed, rectangle
 from . import shapes as tee
 
 PUBLISHED = Published(steps=300, ends_on_success=True)
 STIFFNESS, DAMPING, TICK = 100.0, 20.0, 0.01  # the pusher's servo; seconds per physics step
+CENTRE = 0.0, 45.0, 0.0  # the block's, in its own frame
 
 
 def _build_table() -> tuple[pymunk.Space, pymunk.Body, pymunk.Body]:
@@ -31,81 +34,90 @@ def _build_table() -> tuple[pymunk.Space, pymunk.Body, pymunk.Body]:
     pusher.position = 256, 400
     space.add(pusher, pymunk.Circle(pusher, tee.PUSHER_RADIUS))
     # The benchmark's block has twice the bar's inertia, centred midway between its two parts.
-    block = pymunk.Body(1.0, 2 * pymunk.moment_for_poly(1.0, tee.corners(tee.BAR)))
-    bar, stem = (pymunk.Poly(block, tee.corners(part)) for part in (tee.BAR, tee.STEM))
+    block = pymunk.Body(1.0, 2 * pymunk.moment_for_poly(1.0, rectangle(tee.BAR).tolist()))
+    bar, stem = (pymunk.Poly(block, rectangle(part).tolist()) for part in (tee.BAR, tee.STEM))
     block.center_of_gravity = (bar.center_of_gravity + stem.center_of_gravity) / 2
     block.position = 256, 300
     space.add(block, bar, stem)
     return space, pusher, block
 
 
-class PushTSimulator:
+class PushTSimulator(Simulator):
     """A state is (pusher x, y, block x, y, yaw), in pixels, with the yaw in [0, 2π)."""
 
-    published: Published | None = PUBLISHED
-    failure = ""
-    episode_score: float | None
+    published = PUBLISHED
 
     def __init__(self, task: Task) -> None:
-        self.task = task
-        self.reset(0)
+        super().__init__(task)
+        self._low, self._high = task.action_limits
 
-    def reset(self, seed: int) -> np.ndarray:
+    @classmethod
+    def check(cls, task: Task) -> None:
+        require_layout(task, ["point", "pose"], "position")
+
+    def begin(self, seed: int) -> ArrayLike:
         random = np.random.default_rng(seed)
         ranges = (50, 450), (50, 450), (100, 400), (100, 400)
         pusher_x, pusher_y, x, y = (float(random.integers(*bounds)) for bounds in ranges)
-        self._begin(pusher_x, pusher_y)
+        self._clear_table(pusher_x, pusher_y)
         # The benchmark turns the block after moving it, which swings it about its centre.
         self._block.position = x, y
         self._block.angle = random.uniform(-math.pi, math.pi)
         self._space.step(TICK)
-        return self._observe()
+        return self._measure()
 
-    def place(self, state: Any) -> np.ndarray:
+    def place(self, state: ArrayLike) -> np.ndarray:
         """Begin an episode at rest in exactly `state`, such as a demonstration's first."""
-        pusher_x, pusher_y, x, y, yaw = map(float, state)
-        self._begin(pusher_x, pusher_y)
+        pusher_x, pusher_y, x, y, yaw = np.array(state, float).tolist()
+        self._clear_table(pusher_x, pusher_y)
         self._block.angle = yaw
         self._block.position = x, y
-        return self._observe()
+        return self._start_from(self._measure())
 
-    def step(self, action: Any, dt: float | None = None) -> np.ndarray:
-        if action is not None:
-            self._aim(float(action[0]), float(action[1]))
-        self._owed += 1 / self.task.rate if dt is None else dt
+    def advance(self, action: np.ndarray, dt: float) -> ArrayLike:
+        self._owed += dt
         ticks = int(self._owed / TICK + 1e-6)
         self._owed -= ticks * TICK
-        self._run(ticks)
-        observation = self._observe()
+        self._run(ticks, *action.clip(self._low, self._high).tolist())
+        state = self._measure()
         self.episode_score = max(self.episode_score or 0.0, min(self.coverage / tee.SUCCESS, 1.0))
-        return observation
-
-    @property
-    def state(self) -> np.ndarray:
-        return np.array(self._state)
+        return state
 
     @property
     def on_goal(self) -> bool:
         return self.coverage > tee.SUCCESS
 
-    def _begin(self, x: float, y: float) -> None:
+    def scene(self) -> Scene:
+        low, high, end = tee.WALLS[0] + tee.WALL_RADIUS, tee.WALLS[1] - tee.WALL_RADIUS, tee.TABLE
+        walls = (0, low, 0, end), (high, end, 0, end), (0, end, 0, low), (0, end, high, end)
+        parts, (pusher, block) = [rectangle(tee.BAR), rectangle(tee.STEM)], self.task.entities
+        return Scene(
+            self.task,
+            bounds=(0.0, end, 0.0, end),
+            obstacles=[rectangle(wall) for wall in walls],
+            goals=[placed(part, tee.GOAL) for part in parts],
+            outlines={pusher: [disc(tee.PUSHER_RADIUS)], block: parts},
+        )
+
+    def metrics(self, paths: Sequence[np.ndarray]) -> dict[str, float | list[float]]:
+        """How far the block ends from the goal on average: its centre in px, its yaw in degrees."""
+        ends = [tuple(states[-1, 2:]) for states in paths]
+        goal = compose(tee.GOAL, CENTRE)[:2]
+        distances = [math.dist(compose(end, CENTRE)[:2], goal) for end in ends]
+        angles = [math.degrees(abs(wrap(end[2] - tee.GOAL[2]))) for end in ends]
+        return {"position_error": float(np.mean(distances)), "angle_error": float(np.mean(angles))}
+
+    def _clear_table(self, x: float, y: float) -> None:
         # A used space remembers contacts, and the episode would depend on the one before.
         self._space, self._pusher, self._block = _build_table()
-        self._pusher.position = self._target = x, y
+        self._pusher.position = x, y
         self._motion = x, y, 0.0, 0.0
         self._owed = 0.0  # s, short of a whole tick
         self.episode_score = 0.0
 
-    def _aim(self, x: float, y: float) -> None:
-        if math.isnan(x + y):
-            raise InputError(f"the target ({x}, {y}) is not a number")
-        low, high = self.task.action.low, self.task.action.high
-        self._target = min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1])
-
-    def _run(self, ticks: int) -> None:
+    def _run(self, ticks: int, target_x: float, target_y: float) -> None:
         """Nothing deflects the pusher, so its motion is kept here and never read back."""
         x, y, vx, vy = self._motion
-        target_x, target_y = self._target
         pusher, step = self._pusher, self._space.step
         for _ in range(ticks):
             vx += (STIFFNESS * (target_x - x) - DAMPING * vx) * TICK
@@ -116,9 +128,8 @@ class PushTSimulator:
             y += vy * TICK
         self._motion = x, y, vx, vy
 
-    def _observe(self) -> np.ndarray:
+    def _measure(self) -> ArrayLike:
         x, y = self._block.position
         yaw = self._block.angle % math.tau
-        self._state = self._motion[0], self._motion[1], x, y, yaw
         self.coverage: float = tee.coverage(x, y, yaw)
-        return np.array(self._state)
+        return self._motion[0], self._motion[1], x, y, yaw
