@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 
 NAME = "phaseformer_ros"
 NODES = ["policy", "phase_estimator", "nav_sim", "pusht_sim", "recorder", "watchdog"]
+BASELINES = "phaseformer_core.experiments.baselines"
 FOLDERS = {
     "launch": "*.launch.py",
     "config/tasks": "*.yaml",
@@ -55,6 +56,7 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["phaseformer_*"]),
+    package_data={"": ["py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -79,6 +81,13 @@ setup(
             "phaseformer = phaseformer_core.cli:main",
             f"viewer_node = {NAME}.viewer.viewer_node:main",
             *(f"{node}_node = {NAME}.nodes.{node}_node:main" for node in NODES),
-        ]
+        ],
+        "phaseformer.engines": [f"torch = {BASELINES}.engine:TorchNetwork"],
+        "phaseformer.methods": [
+            f"act = {BASELINES}.act:Act",
+            f"diffusion = {BASELINES}.diffusion:Diffusion",
+            f"mip = {BASELINES}.mip:Mip",
+            f"streaming_flow = {BASELINES}.streaming_flow:StreamingFlow",
+        ],
     },
 )

@@ -51,7 +51,7 @@ def dispatch(functions: Sequence[Callable[P, R]]) -> Callable[Concatenate[int, P
     def branch(kind, *arguments):  # type: ignore[no-untyped-def]
         return first(*arguments) if kind == 0 else rest(kind - 1, *arguments)
 
-    return inline(branch if rest else last)
+    return cast(Callable[Concatenate[int, P], R], inline(branch if rest else last))
 
 
 def _register() -> None:

@@ -2,197 +2,176 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from . import spaces
 from .compiling import kernel
-from .geometry import between, compose, rotate, wrap
+from .geometry import Pose
+from .layout import NONE, EntityLayout, Layout, describe_task
 from .recipe import Inputs
+from .structs import Struct, array
 from .task import MAX_ACTION, MAX_STATE, Task
 
-POSE, POINT, VECTOR = range(3)
-TWIST, POSITION, VELOCITY = range(3)
-NONE = -1
-
-_ENTITY = np.dtype([("kind", "i8"), ("column", "i8"), ("size", "i8"), ("x", "f8"), ("y", "f8")])
-LAYOUT = np.dtype(
-    [
-        *((name, "i8") for name in ("count", "robot", "frame", "goal", "history", "action")),
-        ("relative", "i8"),
-        ("routes", "i8"),
-        ("fine_count", "i8"),
-        ("fine", "f8", 4),
-        ("goal_radius", "f8"),
-        ("gain", "f8", MAX_ACTION),
-        ("entities", _ENTITY, MAX_STATE),
-    ]
-)
+WORLD = (0.0, 0.0, 0.0)
 
 
-def make_layout(task: Task, inputs: Inputs, routes: int = 1, gain: Sequence[float] = ()) -> Any:
-    """The task, the inputs and the `gain` of the robot's response, as kernels read them."""
-    layout = np.zeros(1, LAYOUT)[0]
-    layout["gain"][: task.action_size] = gain or 1.0
+class Features(Struct):
+    """A task and a recipe's `inputs`, as kernels read them."""
+
+    layout: Layout
+    robot: int  # this and the next two are indices of entities
+    frame: int  # or NONE
+    goal: int  # or NONE, if the network is not told of a goal
+    history: int  # steps
+    routes: int  # 0 if there is no choice
+    relative: bool
+    fine_count: int
+    fine: np.ndarray = array(4)  # the scale of each close-up of the goal
+    goal_radius: float
+    gain: np.ndarray = array(MAX_ACTION)  # of the robot's response
+
+
+def describe_features(
+    features: Features, task: Task, inputs: Inputs, routes: int = 1, gain: Sequence[float] = ()
+) -> Features:
+    """Fill in `features`, and return it."""
+    describe_task(features.layout, task)
     names = list(task.entities)
-    for index, (name, entity) in enumerate(task.entities.items()):
-        kind = ("pose", "point", "vector").index(entity.kind)
-        layout["entities"][index] = (kind, task.columns(name).start, entity.size, *entity.centre)
-    layout["count"], layout["robot"] = len(names), names.index(task.robot)
-    layout["action"] = ("twist", "position", "velocity").index(task.action.kind)
-    layout["relative"], layout["history"] = inputs.relative, inputs.history
-    layout["frame"] = names.index(task.frame) if inputs.relative and task.frame else NONE
-    layout["goal"], layout["routes"] = NONE, routes if routes > 1 else 0
+    features.gain[: task.action_size] = gain or 1.0
+    features.relative, features.history = inputs.relative, inputs.history
+    features.robot = names.index(task.robot)
+    features.frame = names.index(task.frame) if inputs.relative and task.frame else NONE
+    features.goal, features.routes = NONE, routes if routes > 1 else 0
     if task.goal and sees_goal(task, inputs):
-        layout["goal"], layout["goal_radius"] = names.index(task.goal.entity), task.goal.radius
-        layout["fine_count"] = len(inputs.fine)
-        layout["fine"][: len(inputs.fine)] = np.multiply(inputs.fine, task.goal.tolerance)
-    return layout
+        features.goal, features.goal_radius = names.index(task.goal.entity), task.goal.radius
+        features.fine_count = len(inputs.fine)
+        features.fine[: len(inputs.fine)] = np.multiply(inputs.fine, task.goal.tolerance)
+    return features
 
 
 def sees_goal(task: Task, inputs: Inputs) -> bool:
     """A goal can be an input if it is one whole state of an object."""
     goal = task.goal
-    if not (goal and inputs.goal) or goal.entity == task.robot:
+    if not (goal and inputs.goal and goal.entity in task.passive):
         return False
     return [len(state) for state in goal.states] == [task.entities[goal.entity].size]
 
 
-def feature_sizes(layout: Any) -> tuple[list[int], int]:
-    """How many features each entity has, and how many there are with the objects' start."""
-    window, out = np.zeros((layout["history"] + 1, MAX_STATE)), np.zeros(64 * MAX_STATE, "f4")
-    state, entities = window[0], range(layout["count"])
-    sizes = [_write_entity(layout, index, window, state, 0, out, 0) for index in entities]
-    return sizes, write_features(layout, window, state, state, 0, out)
+def feature_sizes(task: Task, inputs: Inputs, routes: int = 1) -> tuple[list[int], int]:
+    """How many features each entity has, and how many there are with the passive ones' start."""
+    features = describe_features(Features.zeros(), task, inputs, routes)
+    window, out = np.zeros((inputs.history + 1, MAX_STATE)), np.zeros(64 * MAX_STATE, "f4")
+    state, entities = window[0], range(len(task.entities))
+    sizes = [_write_entity(features, index, window, state, 0, out) for index in entities]
+    return sizes, write_features(features, window, state, state, 0, out)
 
 
 @kernel
-def place(entity: Any, state: np.ndarray) -> tuple[float, float, float]:
-    """The pose of a planar entity's centre; a point has yaw 0."""
-    at = entity.column
-    if entity.kind == POINT:
-        return state[at], state[at + 1], 0.0
-    return compose((state[at], state[at + 1], state[at + 2]), (entity.x, entity.y, 0.0))
+def frame_at(features: Features, observation: np.ndarray) -> Pose:
+    """The pose along whose axes the network sees, and answers."""
+    if features.frame == NONE:
+        return WORLD
+    entity = features.layout.entities[features.frame]
+    state, centre = observation[entity.column : entity.end], (entity.centre_x, entity.centre_y)
+    return spaces.frame_of(entity.space, state, centre)
 
 
 @kernel
-def _frame(layout: Any, state: np.ndarray) -> tuple[float, float, float]:
-    return (0.0, 0.0, 0.0) if layout.frame == NONE else place(layout.entities[layout.frame], state)
-
-
-@kernel
-def _put(out: np.ndarray, n: int, values: Any) -> int:
-    for index in range(len(values)):
-        out[n + index] = values[index]
-    return n + len(values)
-
-
-@kernel
-def _write_state(entity: Any, state: np.ndarray, frame: Any, out: np.ndarray, n: int) -> int:
-    if entity.kind == VECTOR:
-        return _put(out, n, state[entity.column : entity.column + entity.size])
-    x, y, yaw = between(frame, place(entity, state))
-    n = _put(out, n, (x, y))
-    return _put(out, n, (math.cos(yaw), math.sin(yaw))) if entity.kind == POSE else n
+def _write_state(
+    entity: EntityLayout, observation: np.ndarray, frame: Pose, out: np.ndarray
+) -> int:
+    state, centre = observation[entity.column : entity.end], (entity.centre_x, entity.centre_y)
+    return spaces.write_state(entity.space, state, centre, frame, out)
 
 
 @kernel
 def _write_change(
-    entity: Any, start: np.ndarray, end: np.ndarray, frame: Any, out: np.ndarray, n: int
+    entity: EntityLayout, start: np.ndarray, end: np.ndarray, frame: Pose, out: np.ndarray
 ) -> int:
-    """`end` minus `start`, along the frame's axes: as many values as the entity has."""
-    if entity.kind == VECTOR:
-        for index in range(entity.size):
-            out[n + index] = end[entity.column + index] - start[entity.column + index]
-        return n + entity.size
-    a, b = place(entity, start), place(entity, end)
-    n = _put(out, n, rotate(b[0] - a[0], b[1] - a[1], -frame[2]))
-    return _put(out, n, (wrap(b[2] - a[2]),)) if entity.kind == POSE else n
+    first, last, centre = entity.column, entity.end, (entity.centre_x, entity.centre_y)
+    spaces.write_change(entity.space, start[first:last], end[first:last], centre, frame, out)
+    return last - first
 
 
 @kernel
 def _write_goal(
-    layout: Any, state: np.ndarray, goal: np.ndarray, frame: Any, out: np.ndarray, first: int
+    features: Features, observation: np.ndarray, goal: np.ndarray, frame: Pose, out: np.ndarray
 ) -> int:
-    """The offset to the goal, then close-ups tanh(offset / fine) that resolve its last part."""
-    entity = layout.entities[layout.goal]
-    n = _write_change(entity, state, goal, frame, out, first)
-    for level in range(layout.fine_count):
-        for index in range(entity.size):
-            arm = layout.goal_radius if entity.kind == POSE and index == 2 else 1.0
-            n = _put(out, n, (math.tanh(arm * out[first + index] / layout.fine[level]),))
-    if entity.kind == POSE:
-        turn = out[first + 2]
-        out[first + 2] = math.sin(turn)
-        n = _put(out, n, (math.cos(turn),))
+    """The offset to the goal, then close-ups tanh(offset / fine) that resolve its last part.
+
+    An angle in the offset becomes its sine, and its cosine comes last.
+    """
+    entity = features.layout.entities[features.goal]
+    is_angle = features.layout.is_angle[entity.column : entity.end]
+    n = _write_change(entity, observation, goal, frame, out)
+    for level in range(features.fine_count):
+        for index in range(len(is_angle)):
+            arm = features.goal_radius if is_angle[index] else 1.0
+            out[n] = math.tanh(arm * out[index] / features.fine[level])
+            n += 1
+    for index in range(len(is_angle)):
+        if is_angle[index]:
+            out[index], out[n] = math.sin(out[index]), math.cos(out[index])
+            n += 1
     return n
 
 
 @kernel
 def _write_entity(
-    layout: Any,
+    features: Features,
     index: int,
     window: np.ndarray,
     goal: np.ndarray,
     route: int,
     out: np.ndarray,
-    n: int,
 ) -> int:
-    entity, now = layout.entities[index], window[0]
-    frame = _frame(layout, now)
+    entity, now, n = features.layout.entities[index], window[0], 0
+    frame = frame_at(features, now)
     # An entity is always at the origin of its own frame. With no goal to place it, the world does.
-    if index != layout.frame:
-        n = _write_state(entity, now, frame, out, n)
-    elif index != layout.goal:
-        n = _write_state(entity, now, (0.0, 0.0, 0.0), out, n)
-    if index == layout.goal:
-        n = _write_goal(layout, now, goal, frame, out, n)
-    if index == layout.robot:
-        for other in range(layout.routes):
-            n = _put(out, n, (1.0 if other == route else 0.0,))
-    for age in range(1, layout.history + 1):
-        n = _write_change(entity, window[age], window[age - 1], frame, out, n)
+    if index != features.frame:
+        n += _write_state(entity, now, frame, out)
+    elif index != features.goal:
+        n += _write_state(entity, now, WORLD, out)
+    if index == features.goal:
+        n += _write_goal(features, now, goal, frame, out[n:])
+    if index == features.robot:
+        for other in range(features.routes):
+            out[n + other] = other == route
+        n += features.routes
+    for age in range(1, features.history + 1):
+        n += _write_change(entity, window[age], window[age - 1], frame, out[n:])
     return n
 
 
 @kernel
 def write_features(
-    layout: Any,
+    features: Features,
     window: np.ndarray,
     start: np.ndarray,
     goal: np.ndarray,
     route: int,
     out: np.ndarray,
 ) -> int:
-    """Write each entity's features, then where the objects began, and return how many there are.
+    """Write each entity's features, then where the passive ones began. Returns how many there are.
 
     `window[k]` is the observation k steps ago. `start` and `goal` are laid out as observations.
     """
-    n = 0
-    for index in range(layout.count):
-        n = _write_entity(layout, index, window, goal, route, out, n)
-    for index in range(layout.count):
-        if index != layout.robot:
-            n = _write_state(layout.entities[index], start, (0.0, 0.0, 0.0), out, n)
+    layout, n = features.layout, 0
+    for index in range(layout.entity_count):
+        n += _write_entity(features, index, window, goal, route, out[n:])
+    for index in range(layout.entity_count):
+        if layout.entities[index].is_passive:
+            n += _write_state(layout.entities[index], start, WORLD, out[n:])
     return n
 
 
 @kernel
-def action_angle(layout: Any, state: np.ndarray) -> float:
-    """The yaw of the axes along which the network gives a point's action."""
-    return _frame(layout, state)[2] if layout.entities[layout.robot].kind == POINT else 0.0
-
-
-@kernel
-def turn(vector: np.ndarray, angle: float) -> None:
-    if angle != 0.0:
-        vector[0], vector[1] = rotate(vector[0], vector[1], angle)
-
-
-@kernel
-def shift(layout: Any, state: np.ndarray, action: np.ndarray, sign: float) -> None:
+def shift_targets(
+    features: Features, observation: np.ndarray, action: np.ndarray, sign: float
+) -> None:
     """Add (+1) or remove (-1) the robot's position, where targets are relative to it."""
-    if layout.relative and layout.action == POSITION:
-        robot = layout.entities[layout.robot]
-        for index in range(robot.size):
-            action[index] += sign * state[robot.column + index] / layout.gain[index]
+    layout = features.layout
+    for index in range(layout.action_size):
+        if features.relative and layout.is_target[index]:
+            action[index] += sign * observation[layout.moved[index]] / features.gain[index]

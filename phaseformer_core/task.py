@@ -236,6 +236,12 @@ class Task(Settings, frozen=True, dict=True):
         return [p.state_columns.start + i for p in self.parts for i in p.kind.moves(p.entity.size)]
 
     @property
+    def moved_robot_values(self) -> list[int]:
+        """`moved_columns`, as indices into `robot_columns`."""
+        robot = self.robot_columns
+        return [robot.index(column) for column in self.moved_columns]
+
+    @property
     def action_size(self) -> int:
         return self.parts[-1].columns.stop
 

@@ -92,7 +92,7 @@ def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
     if np.mean(passed) <= 0.5:
         return "poor"
     # Keeping near a recorded path does not show that a grasp or a push succeeds.
-    if task.has_objects:
+    if task.passive:
         return "unproven"
     if not all(passed):
         return "doubtful"
@@ -108,7 +108,7 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
         return "far_start"
     if np.median([path_length(path) for path in trial.shown]) > LONG * description.envelope.length:
         return "length"
-    if trial.scattered and not description.task.has_objects:
+    if trial.scattered and not description.task.passive:
         return "scatter"
     if trial.errors and max(trial.errors) <= MOST_ERROR and was_shown:
         return "objects"
@@ -116,8 +116,8 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
 
 
 def _facts(task: Task, trial: Trial) -> dict[str, Any]:
-    scale, unit = (1.0, "") if task.entities[task.robot].kind == "vector" else (task.unit, " m")
-    name = "unicycle" if task.action.kind == "twist" else "servo"
+    scale, unit = (task.unit, " m") if task.robot_part.entity.space.is_spatial else (1.0, "")
+    name = "unicycle" if task.robot_part.kind.in_body_frame else "servo"
     summary = (
         f"in a fitted {name} model, {sum(trial.retraced)} of {len(trial.gaps)} runs from the "
         "recorded starts finished and kept to a recorded path. The widest gap was "
@@ -131,7 +131,7 @@ def _facts(task: Task, trial: Trial) -> dict[str, Any]:
         "allowed_gap": trial.allowed * scale,
         "stops": dict(trial.stops),
     }
-    if task.has_objects:
+    if task.passive:
         facts.update(method="actions", errors=trial.errors)
         if trial.scattered:
             summary += " The episodes differ too much for that to count against it."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
-from ..datasets.routes import positions
+from ..layout import as_observations
 from ..runtime.controller import Controller
 from ..runtime.policy_file import Policy
 from ..sims.fitted_robot import FittedRobot
@@ -30,7 +30,9 @@ class Trial:
     gaps: list[float]
     allowed: float
     scattered: bool  # whether the demonstrations lie farther apart than any gap that is allowed
-    errors: list[float] = field(default_factory=list)  # of the actions, for a task with objects
+    errors: list[float] = field(
+        default_factory=list
+    )  # of the actions, for a task with passive entities
     actions: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # shown, predicted
 
     @property
@@ -56,9 +58,10 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
     description, controller = policy.description, Controller(policy)
     task, envelope = description.task, description.envelope
 
+    units = as_observations(task, np.array(envelope.units), 1.0)
+
     def path(states: np.ndarray) -> np.ndarray:
-        places = positions(states, task)
-        return places / envelope.units[: places.shape[1]]
+        return (states / units)[:, task.position_columns]
 
     robots = (
         FittedRobot(task, description.response, tested.select([index]), envelope.units)
@@ -75,10 +78,10 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
     usual = 1.5 * float(np.median(spread or [0]))
     allowed = float(np.clip(usual, CLOSE * length, FAR * length))
     # The controller stops on entering the goal, where a demonstration may drive on to its middle.
-    if task.goal and task.goal.entity == task.robot:
+    if task.goal and task.goal.entity not in task.passive:
         allowed = max(allowed, 1.5 * task.goal.tolerance)
     reasons, scattered = [episode.reason for episode in episodes], usual > FAR * length
-    compared = _compare_actions(policy, tested) if task.has_objects else ([], [])
+    compared = _compare_actions(policy, tested) if task.passive else ([], [])
     return Trial(shown, made, others, reasons, gaps, allowed, scattered, *compared)
 
 
@@ -88,13 +91,13 @@ def _compare_actions(
     """Each episode's error as a share of the commanded motion, and its (shown, predicted)."""
     task, controller = policy.description.task, Controller(policy, until="time", guards=False)
     response, errors, pairs = policy.description.response, [], []
-    weights = np.abs(response.gain) / policy.description.envelope.units[: task.action_size]
+    weights = np.abs(response.gain) / np.take(
+        policy.description.envelope.units, task.moved_robot_values
+    )
     for states, actions in tested:
         controller.reset()
         predicted = np.array([controller.step(state).action for state in states])
-        still = np.zeros(1)
-        if task.action.kind == "position":
-            still = (states[:, task.columns(task.robot)] - response.offset) / response.gain
+        still = task.is_target * (states[:, task.moved_columns] - response.offset) / response.gain
         missed, asked = ((np.abs(actions - other) * weights).sum() for other in (predicted, still))
         errors.append(float(missed / max(asked, 1e-12)))
         pairs.append((actions, predicted))

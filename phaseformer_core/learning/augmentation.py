@@ -1,13 +1,8 @@
-"""More to learn from than was shown: mirror images, and a corrective tube around each path."""
-
-from typing import Any
+"""Changes to demonstrations before training: pauses dropped, and mirror images."""
 
 import numpy as np
 
-from ..compiling import kernel
 from ..datasets.demonstrations import Demonstrations
-from ..features import TWIST, VELOCITY
-from ..geometry import compose
 from ..task import Task
 
 IDLE = 0.02  # of the typical command or motion
@@ -15,12 +10,13 @@ IDLE = 0.02  # of the typical command or motion
 
 def drop_pauses(task: Task, demos: Demonstrations) -> Demonstrations:
     """Without the steps where nothing happens: a policy that learns to wait there never leaves."""
-    activity = demos.actions
-    if task.action.kind == "position":
+    activity = demos.actions[:, ~task.is_target]
+    if task.is_target.any():
         # A target that moves counts too: it tightens a grip, or takes up a load.
-        both = np.hstack([demos.states, demos.actions])
-        activity = np.diff(both, axis=0, append=both[-1:])
-        activity[demos.episode_ends - 1] = 0
+        levels = np.hstack([demos.states, demos.actions[:, task.is_target]])
+        changes = np.diff(levels, axis=0, append=levels[-1:])
+        changes[demos.episode_ends - 1] = 0
+        activity = np.hstack([activity, changes])
     kept = (np.abs(activity) > IDLE * np.sqrt(np.square(activity).mean(axis=0))).any(axis=1)
     kept[demos.episode_ends - 1] = True
     counts = np.add.reduceat(kept.astype(int), demos.episode_starts)
@@ -30,54 +26,20 @@ def drop_pauses(task: Task, demos: Demonstrations) -> Demonstrations:
 
 
 def mirror_states(task: Task, states: np.ndarray) -> np.ndarray:
+    """Observations reflected in the task's `mirror`."""
     assert task.mirror
-    mirrored = states.copy()
-    for name, entity in task.entities.items():
-        x = task.columns(name).start
-        mirrored[:, x] = 2 * task.mirror.x - states[:, x]
-        if entity.kind == "pose":
-            mirrored[:, x + 2] = np.pi - 2 * entity.axis - states[:, x + 2]
-    return mirrored
+    x, entities = task.mirror.x, task.entities.items()
+    return np.hstack([e.space.mirror(states[:, task.columns(n)], x, e.axis) for n, e in entities])
 
 
 def mirror_actions(task: Task, actions: np.ndarray, are_places: bool) -> np.ndarray:
-    """Also for scores, which turn as velocities do."""
+    """Actions reflected. Unless they `are_places`, targets are directions, as scores are."""
     assert task.mirror
-    if task.action.kind == "twist":
-        return actions * [1, -1]
-    return actions * [-1, 1] + [2 * task.mirror.x * are_places, 0]
-
-
-@kernel
-def displace(layout: Any, state: np.ndarray, error: np.ndarray) -> None:
-    """Move the robot by `error`, which for a pose is (forward, side, heading)."""
-    at = layout.entities[layout.robot].column
-    if layout.action == TWIST:
-        state[at], state[at + 1], state[at + 2] = compose(state[at : at + 3], error)
-    else:
-        for index in range(len(error)):
-            state[at + index] += error[index]
-
-
-@kernel
-def correct(
-    layout: Any, action: np.ndarray, error: np.ndarray, gain: float, speed: float, period: float
-) -> None:
-    """Make an action steer `error` away at `gain` per second, and step the error on by it.
-
-    For a twist: v -= g e_forward, ω -= g² (v / speed²) e_side + 2 g e_heading, which is
-    critically damped at the typical speed, forwards or backwards. A position target is its own
-    correction.
-    """
-    if layout.action == TWIST:
-        forward, side, heading, v = error[0], error[1], error[2], layout.gain[0] * action[0]
-        steer = gain**2 * v / speed**2 * side + 2 * gain * heading
-        error[0] -= gain * forward * period
-        error[1] += v * heading * period
-        error[2] -= steer * period
-        action[0] -= gain * forward / layout.gain[0]
-        action[1] -= steer / layout.gain[1]
-    elif layout.action == VELOCITY:
-        for index in range(len(error)):
-            action[index] -= gain * error[index] / layout.gain[index]
-            error[index] -= gain * error[index] * period
+    return np.hstack(
+        [
+            part.entity.space.mirror(actions[:, part.columns], task.mirror.x, part.entity.axis)
+            if are_places and part.kind.is_target
+            else part.kind.mirror(actions[:, part.columns])
+            for part in task.parts
+        ]
+    )

@@ -4,30 +4,28 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.spatial import cKDTree
 
+from ..actions.base import MARGIN
 from ..datasets.demonstrations import Demonstrations
 from ..response.fitting import replayed
-from ..runtime.distances import embedded
+from ..runtime.distances import Embedding
 from ..runtime.policy_file import Envelope, Targets
 from ..runtime.state import MAX_PATHS, MAX_STARTS
 from ..task import Task
 from .scales import Scales
-
-MARGIN = 1.5  # on the fastest motion and the largest steady error that were shown
 
 
 def measure_envelope(
     task: Task, demos: Demonstrations, routes: np.ndarray, scales: Scales
 ) -> tuple[Envelope, dict[str, np.ndarray]]:
     """The limits, and the `starts` and `paths` that distances are taken from."""
-    columns = task.columns(task.robot)
-    space = task.action.kind == "twist", scales.radius, 1 / scales.units
+    columns, embed = task.robot_columns, Embedding(task, scales.radius, scales.units)
     chosen = np.sort(np.random.default_rng(0).permutation(len(demos))[:MAX_STARTS])
     demos = demos.select(chosen)
     phases = int(np.clip(demos.lengths.mean() / 2, 128, 2048))
     every_path = demos.over_phase(task, phases)[..., columns]
-    paths = every_path[_spread_out(embedded(every_path[:, :: phases // 16], *space))]
-    points, starts = embedded(demos.states[:, columns], *space), every_path[:, 0]
-    kept = embedded(paths, *space).reshape(-1, points.shape[1])
+    paths = every_path[_spread_out(embed(every_path[:, :: phases // 16]))]
+    points, starts = embed(demos.states[:, columns]), every_path[:, 0]
+    kept = embed(paths).reshape(-1, points.shape[1])
     uncovered = np.quantile(cKDTree(kept).query(points[:: 1 + len(points) // 20_000])[0], 0.999)
     gaps = cKDTree(points[demos.episode_starts]).query(points[demos.episode_starts], 2)[0][:, 1]
     spacing = min(2 * np.quantile(gaps, 0.9), scales.length) if len(gaps) > 1 else 0
@@ -49,9 +47,10 @@ def measure_envelope(
 
 def measure_targets(task: Task, demos: Demonstrations, scales: Scales) -> Targets | None:
     """What is known of position targets, from demonstrations that still have their pauses."""
-    if task.action.kind != "position":
+    if not task.is_target.any():
         return None
-    response, robot = scales.response, demos.states[:, task.columns(task.robot)]
+    response, robot = scales.response, demos.states[:, task.moved_columns]
+    typical = scales.speed * scales.units[task.moved_robot_values]
     gain, moves = np.abs(response.gain), np.abs(_steps(robot, demos))
     changes = np.abs(_steps(demos.actions, demos))
     fastest = [
@@ -60,12 +59,8 @@ def measure_targets(task: Task, demos: Demonstrations, scales: Scales) -> Target
         sustained(moves, demos) / gain,
     ]
     # A joint that never moved must still be able to come back to its place.
-    rate = np.maximum(
-        MARGIN * task.rate * np.max(fastest, axis=0), scales.speed / 4 * scales.units / gain
-    )
-    is_resting = moves <= 0.2 * np.maximum(
-        moves.mean(axis=0), scales.speed * scales.units / task.rate
-    )
+    rate = np.maximum(MARGIN * task.rate * np.max(fastest, axis=0), typical / 4 / gain)
+    is_resting = moves <= 0.2 * np.maximum(moves.mean(axis=0), typical / task.rate)
     errors = (replayed(task, demos, response)[0] - robot) * is_resting
     low, high = (sign * MARGIN * sustained(np.maximum(sign * errors, 0), demos) for sign in (-1, 1))
     aims = demos.actions * response.gain + response.offset
@@ -108,16 +103,11 @@ def _action_limits(
     task: Task, demos: Demonstrations, scales: Scales
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """No faster than was shown, with room to steer back to the path."""
-    low, high = np.array(task.action.low), np.array(task.action.high)
-    if task.action.kind != "position":
-        signed = (np.maximum(sign * demos.actions, 0) for sign in (-1, 1))
-        back, ahead = (np.maximum(sustained(v, demos), _recurring(v, demos)) for v in signed)
-        room = scales.speed / 4 * scales.units[: len(low)]
-        if task.action.kind == "twist":
-            room[1] = scales.frequency / 2
-        most = np.maximum(MARGIN * np.maximum(back, ahead), room / np.abs(scales.response.gain))
-        least = -most
-        if task.action.kind == "twist":
-            least[0], most[0] = -back[0], ahead[0]
-        low, high = np.maximum(low, least), np.minimum(high, most)
-    return tuple(low.tolist()), tuple(high.tolist())
+    signed = (np.maximum(sign * demos.actions, 0) for sign in (-1, 1))
+    back, ahead = (np.maximum(sustained(v, demos), _recurring(v, demos)) for v in signed)
+    room = scales.speed / 4 * scales.units[task.moved_robot_values]
+    room[np.isin(task.moved_columns, task.angle_columns)] = scales.frequency / 2
+    shown = np.array([back, ahead, room / np.abs(scales.response.gain)])
+    limits = np.hstack([part.kind.limits(*shown[:, part.columns]) for part in task.parts])
+    low, high = limits.clip(*task.action_limits).tolist()
+    return tuple(low), tuple(high)

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from tqdm import trange
 from ..errors import InputError
 from ..files import replacing
 from ..recipe import Training
+from .methods import Model
 from .optimisers import make_optimisers
 from .sampling import Batch
 
@@ -30,14 +31,19 @@ SMALL = 150_000  # parameters
 class Trainer:
     """Step k's batch depends on the seed and k alone, so a resumed run ends with the same bits."""
 
-    def __init__(self, model: Any, settings: Training, seed: int, device: torch.device) -> None:
+    def __init__(self, model: Model, settings: Training, seed: int, device: torch.device) -> None:
         self._model, self._settings, self._seed = model.to(device), settings, seed
         self._device, self._narrow = device, settings.bfloat16 and _has_bfloat16(device)
         dtype = torch.bfloat16 if self._narrow else torch.float32
         self._optimisers = make_optimisers(model, settings, dtype)
         self._average = copy.deepcopy(model) if settings.average else model
-        self._parts = [self._model, self._average, *self._optimisers]
-        self._step, self._best_loss, self._best = 0, math.inf, None
+        self._parts: list[Model | torch.optim.Optimizer] = [
+            self._model,
+            self._average,
+            *self._optimisers,
+        ]
+        self._step, self._best_loss = 0, math.inf
+        self._best: dict[str, torch.Tensor] | None = None
 
     def fit(self, draw: Draw, held_out: Draw | None = None, checkpoint: Path | None = None) -> None:
         """Leave the trained weights in the model. Resume from `checkpoint` if it is there."""
@@ -59,7 +65,7 @@ class Trainer:
         self._model.load_state_dict(self._best or self._average.state_dict())
         self._model.cpu().eval()
 
-    def _loss(self, model: Any, batch: Batch) -> torch.Tensor:
+    def _loss(self, model: Model, batch: Batch) -> torch.Tensor:
         with torch.autocast(self._device.type, torch.bfloat16, self._narrow):
             return model.loss(Batch(*(part.to(self._device) for part in batch)))
 
@@ -97,7 +103,7 @@ class Trainer:
         if loss < self._best_loss:
             self._best_loss, self._best = loss, copy.deepcopy(self._average.state_dict())
 
-    def _generator(self) -> Any:
+    def _generator(self) -> ModuleType:
         return torch.cuda if self._device.type == "cuda" else torch
 
     def _save(self, path: Path) -> None:
@@ -130,7 +136,7 @@ class Trainer:
         self._generator().set_rng_state(generator)
 
 
-def _on_few_threads(model: Any, steps: Iterable[int]) -> Iterator[int]:
+def _on_few_threads(model: Model, steps: Iterable[int]) -> Iterator[int]:
     """A small model gains nothing from more threads, and on a busy computer they hold it up."""
     usual = torch.get_num_threads()
     if sum(weights.numel() for weights in model.parameters()) < SMALL:

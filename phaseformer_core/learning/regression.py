@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..recipe import Network, Recipe
+from ..runtime.policy_file import COMPILED
 from .backbones import BACKBONES, Mlp
+from .lowering import lower
+from .methods import Export, Model
 from .sampling import Batch
 
 
-class Regression(nn.Module):
+class Regression(Model):
     """loss = mean error(û, u) + λ mean |(u - û) · s| + mean (ρ̂ - ρ)²"""
 
     weights: Tensor
@@ -18,8 +21,8 @@ class Regression(nn.Module):
     def __init__(
         self, recipe: Recipe, tokens: Sequence[int], features: int, action_size: int
     ) -> None:
-        super().__init__()
-        self._recipe, chunk, phase = recipe, recipe.actions.chunk, recipe.phase
+        super().__init__(recipe, tokens, features, action_size)
+        self._features, chunk, phase = features, recipe.actions.chunk, recipe.phase
         backbone = BACKBONES[recipe.network.backbone]
         self.network = backbone(recipe.network, tokens, chunk * action_size, phase.enabled)
         self.estimator = None
@@ -32,12 +35,20 @@ class Regression(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         predicted = self.network(batch.features, batch.seen_phase).float()
         error = predicted.view_as(batch.actions) - batch.actions
-        size = error.abs() if self._recipe.training.loss == "l1" else error.square()
+        size = error.abs() if self.recipe.training.loss == "l1" else error.square()
         loss = (size * self.weights).mean()
-        if weight := self._recipe.score.weight:
+        if weight := self.recipe.score.weight:
             loss = loss + weight * (error[:, 0] * batch.score).sum(1).abs().mean()
         if self.estimator:
             loss = (
                 loss + (self.estimator(batch.features, batch.phase) - batch.phase).square().mean()
             )
         return loss
+
+    def export(self) -> Export:
+        int8 = self.recipe.network.precision == "int8"
+        network, tensors = lower(self.network, self._features, "network", int8)
+        if not self.estimator:
+            return Export(COMPILED, tensors, network)
+        estimator, more = lower(self.estimator, self._features, "estimator", int8)
+        return Export(COMPILED, tensors | more, network, estimator)

@@ -1,25 +1,27 @@
 """Demonstrations to batches, augmented afresh each time and through the robot's own features."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..actions.base import Steering
 from ..compiling import compiled
 from ..datasets.demonstrations import Demonstrations
 from ..features import (
-    action_angle,
+    Features,
+    describe_features,
     feature_sizes,
-    make_layout,
+    frame_at,
     sees_goal,
-    shift,
-    turn,
+    shift_targets,
     write_features,
 )
+from ..layout import as_observations, correct_action, displace_robot, rotate_action
 from ..recipe import Recipe
 from ..task import Task
-from .augmentation import correct, displace, mirror_actions, mirror_states
+from .augmentation import mirror_actions, mirror_states
 from .scales import Scales, in_units
 from .score import action_scores
 
@@ -61,15 +63,15 @@ class Sampler:
         scales: Scales,
         episodes: np.ndarray,
     ) -> None:
-        self._recipe = recipe
-        self._layout = make_layout(task, recipe.inputs, routes.max() + 1, scales.response.gain)
-        self.tokens, self.features = feature_sizes(self._layout)
+        self._task, self._recipe, inputs = task, recipe, (task, recipe.inputs, routes.max() + 1)
+        self._described = describe_features(Features.zeros(), *inputs, scales.response.gain)
+        self.tokens, self.features = feature_sizes(*inputs)
         self._table = _tabulate(task, demos.select(episodes), routes[episodes], recipe, scales)
         augmentation = recipe.augmentation
         spread = np.full(task.state_size, scales.length)
         spread[task.angle_columns] /= scales.radius
-        self._tube = augmentation.tube * spread[task.columns(task.robot)] * scales.units
-        self._steering = augmentation.gain * scales.frequency, scales.speed, 1 / task.rate
+        self._tube = augmentation.tube * spread[task.robot_columns] * scales.units
+        self._steering = Steering(augmentation.gain * scales.frequency, scales.speed, 1 / task.rate)
         self.scaling = self._measure_scaling()
 
     def draw(self, size: int, random: np.random.Generator) -> Batch:
@@ -96,11 +98,12 @@ class Sampler:
             goals[chosen] = table.states[
                 (rows + np.minimum(later, table.steps_after[rows]))[chosen]
             ]
-        errors = self._tube * random.standard_normal((size, len(self._tube)), np.float32)
+        noise = random.standard_normal((size, len(self._tube)), np.float32)
+        errors = as_observations(self._task, self._tube * noise)
         features = np.empty((size, self.features), np.float32)
         actions = np.empty((size, recipe.actions.chunk, table.actions.shape[1]), np.float32)
         score = table.scores[rows]
-        settings = self._layout, recipe.actions.achieved, self._steering
+        settings = self._described, recipe.actions.achieved, self._steering
         _fill(*settings, table, rows, windows, goals, errors, features, actions, score)
         return features, table.phases[rows], actions, score
 
@@ -131,19 +134,19 @@ class Sampler:
 def _tabulate(
     task: Task, demos: Demonstrations, routes: np.ndarray, recipe: Recipe, scales: Scales
 ) -> _Table:
-    states, actions = demos.states.astype(float), demos.actions.astype(float)
+    states, actions = (np.array(a, float, order="C") for a in (demos.states, demos.actions))
     rows, lengths = np.arange(len(states)), np.repeat(demos.lengths, demos.lengths)
     before = rows - np.repeat(demos.episode_starts, demos.lengths)
     after = lengths - 1 - before
     if recipe.actions.achieved:
-        robot, source = states[:, task.columns(task.robot)], rows - (after == 0)
-        actions = (lengths - 1)[:, None] * (robot[source + 1] - robot[source])
+        robot, source = states[:, task.moved_columns], rows - (after == 0)
+        actions[:] = (lengths - 1)[:, None] * (robot[source + 1] - robot[source])
     scores = np.zeros_like(actions)
     if recipe.score.weight:
         bandwidth = recipe.score.bandwidth or BANDWIDTH * scales.length
         alike = in_units(task, demos, scales.units)
         scores = action_scores(task, alike, bandwidth, recipe.score.references)
-        scores *= np.divide(scales.response.gain, scales.units[: task.action_size])
+        scores *= np.divide(scales.response.gain, scales.units[task.moved_robot_values])
     goals, has_goal = states[rows + after], sees_goal(task, recipe.inputs)
     if task.goal and has_goal and not recipe.augmentation.end_goals:
         goals[:, task.columns(task.goal.entity)] = task.goal.states[0]
@@ -161,10 +164,9 @@ def _tabulate(
     is_sound = (has_goal or not task.has_objects) and not routes.any()
     if not (recipe.augmentation.mirror and task.mirror and is_sound):
         return table
-    are_places = task.action.kind == "position" and not recipe.actions.achieved
     image = table._replace(
         states=mirror_states(task, states),
-        actions=mirror_actions(task, actions, are_places),
+        actions=mirror_actions(task, actions, not recipe.actions.achieved),
         scores=mirror_actions(task, scores, False),
         goals=mirror_states(task, goals),
     )
@@ -173,9 +175,9 @@ def _tabulate(
 
 @compiled
 def _fill(
-    layout: Any,
+    described: Features,
     achieved: bool,
-    steering: tuple[float, float, float],
+    steering: Steering,
     table: _Table,
     rows: np.ndarray,
     windows: np.ndarray,
@@ -185,22 +187,22 @@ def _fill(
     actions: np.ndarray,
     score: np.ndarray,
 ) -> None:
-    """Features and targets for displaced windows: the inverse of `playback.add_plan`."""
-    action = np.empty(actions.shape[2])
+    """Features and targets for displaced windows: the inverse of `action_chunks.add_plan`."""
+    action, layout = np.empty(actions.shape[2]), described.layout
     for sample, row in enumerate(rows):
         window, error = windows[sample], errors[sample]
         for state in window:
-            displace(layout, state, error)
+            displace_robot(layout, state, error)
         start = table.states[row - table.steps_before[row]]
-        write_features(layout, window, start, goals[sample], table.routes[row], features[sample])
-        angle = -action_angle(layout, window[0])
-        turn(score[sample], angle)
+        write_features(described, window, start, goals[sample], table.routes[row], features[sample])
+        angle = -frame_at(described, window[0])[2]
+        rotate_action(layout, score[sample], angle)
         for step in range(actions.shape[1]):
             for index in range(len(action)):
                 action[index] = table.actions[row + min(step, table.steps_after[row]), index]
-            correct(layout, action, error, *steering)
+            correct_action(layout, action, error, described.gain, steering)
             if not achieved:
-                shift(layout, window[0], action, -1.0)
-            turn(action, angle)
+                shift_targets(described, window[0], action, -1.0)
+            rotate_action(layout, action, angle)
             for index in range(len(action)):
                 actions[sample, step, index] = action[index]

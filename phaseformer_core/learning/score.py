@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiling import compiled
 from ..datasets.demonstrations import Demonstrations
-from ..geometry import between, log
+from ..layout import Layout, make_layout, robot_difference
 from ..task import Task
 
 PHASES = 128
@@ -15,24 +15,29 @@ CUTOFF = 5.0  # bandwidths; a neighbour farther off weighs under 4e-6
 
 @compiled
 def kde_score(
-    state: np.ndarray, others: np.ndarray, bandwidth: float, is_pose: bool, own_row: int = -1
+    layout: Layout,
+    positions: np.ndarray,
+    state: np.ndarray,
+    others: np.ndarray,
+    bandwidth: float,
+    own_row: int = -1,
 ) -> np.ndarray:
     """s = Σⱼ wⱼ ξⱼ / h², w = softmax(-|ξⱼ|² / 2h²), over `others` and the state itself.
 
-    ξⱼ is xⱼ - x for points, and Log(T⁻¹Tⱼ) for poses. `own_row` of `others` is passed over.
+    States are observations, and ξⱼ is the robot's `Space.difference` to the j-th. The columns
+    `positions` rule out far ones cheaply. `own_row` of `others` is passed over.
     """
-    score, offset, total = np.zeros(len(state)), np.empty(len(state)), 1.0
+    score, offset, total = np.zeros(len(state)), np.zeros(len(state)), 1.0
     for row in range(len(others)):
         square = 0.0
-        for axis in range(2 if is_pose else len(state)):
-            offset[axis] = others[row, axis] - state[axis]
-            square += offset[axis] ** 2
+        for axis in positions:
+            square += (others[row, axis] - state[axis]) ** 2
         if row == own_row or square > (CUTOFF * bandwidth) ** 2:
             continue
-        if is_pose:
-            here, there = (state[0], state[1], state[2]), others[row]
-            offset[0], offset[1], offset[2] = log(between(here, (there[0], there[1], there[2])))
-            square = offset[0] ** 2 + offset[1] ** 2 + offset[2] ** 2
+        robot_difference(layout, state, others[row], offset)
+        square = 0.0
+        for axis in range(len(state)):
+            square += offset[axis] ** 2
         weight = math.exp(-square / (2 * bandwidth**2))
         total += weight
         for axis in range(len(state)):
@@ -42,16 +47,18 @@ def kde_score(
 
 @compiled
 def _scores(
+    layout: Layout,
+    positions: np.ndarray,
     states: np.ndarray,
     slices: np.ndarray,
     own_rows: np.ndarray,
     references: np.ndarray,
     bandwidth: float,
-    is_pose: bool,
 ) -> np.ndarray:
     scores = np.empty_like(states)
     for i in range(len(states)):
-        scores[i] = kde_score(states[i], references[slices[i]], bandwidth, is_pose, own_rows[i])
+        others = references[slices[i]]
+        scores[i] = kde_score(layout, positions, states[i], others, bandwidth, own_rows[i])
     return scores
 
 
@@ -60,17 +67,17 @@ def action_scores(task: Task, demos: Demonstrations, bandwidth: float, most: int
 
     The KDE is over at `most` that many episodes, which keeps the cost linear in the data.
     """
-    columns, is_pose = task.columns(task.robot), task.action.kind == "twist"
     chosen = np.random.default_rng(0).permutation(len(demos))[:most]
-    references = demos.select(chosen).over_phase(task, PHASES)[..., columns].swapaxes(0, 1)
+    references = demos.select(chosen).over_phase(task, PHASES).swapaxes(0, 1)
     rows = np.full(len(demos), -1)
     rows[chosen] = np.arange(len(chosen))
     scores = _scores(
-        np.ascontiguousarray(demos.states[:, columns], float),
+        make_layout(task),
+        np.array(task.position_columns),
+        np.ascontiguousarray(demos.states, float),
         np.rint(demos.phases * (PHASES - 1)).astype(int),
         np.repeat(rows, demos.lengths),
         np.ascontiguousarray(references),
         bandwidth,
-        is_pose,
     )
-    return scores[:, [0, 2]] if is_pose else scores
+    return np.ascontiguousarray(scores[:, task.moved_columns])

@@ -11,17 +11,14 @@ from msgspec.structs import replace
 from ..datasets.demonstrations import Demonstrations
 from ..datasets.routes import find_routes
 from ..errors import InputError
-from ..experiments.baselines.base import Baseline
-from ..experiments.baselines.engine import weights_of
-from ..recipe import Recipe
+from ..recipe import Recipe, load_recipe
 from ..response.fitting import anticipated, fit_response
 from ..runtime.policy_file import Description, Policy, Targets, Timing
-from ..task import Task
+from ..task import Task, load_task
 from .augmentation import drop_pauses
 from .envelope import measure_envelope, measure_targets
 from .gradient_descent import Trainer
-from .lowering import lower
-from .methods import METHODS
+from .methods import Model, installed_method
 from .regression import Regression
 from .sampling import Sampler
 from .scales import Scales, in_units, measure_scales
@@ -30,14 +27,23 @@ MOST_SPANS = 12
 
 
 def train(
-    task: Task,
+    task: str | Path | Task,
     demos: Demonstrations,
-    recipe: Recipe,
+    recipe: str | Path | Recipe = "default",
     seed: int = 0,
     device: str = "cpu",
     checkpoints: Path | None = None,
 ) -> Policy:
-    """With a folder for `checkpoints`, an interrupted run goes on when it is called again."""
+    """Train a policy. The same arguments give the same weights on the same machine.
+
+    Args:
+        task, recipe: Each a shipped name, a file, or one that is already loaded.
+        seed: Of the weights and the batches.
+        device: `cpu` or `cuda`.
+        checkpoints: A folder. With it, an interrupted run goes on when it is called again.
+    """
+    task = load_task(task)
+    recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, task)
     _check(task, demos, recipe)
     response = fit_response(task, demos)
     shown = demos = anticipated(task, demos, response) if recipe.inputs.ahead else demos
@@ -55,9 +61,11 @@ def train(
         checker = Sampler(task, demos, routes, recipe, scales, order[:count])
         checker.scaling, held_out = sampler.scaling, checker.draw
     torch.manual_seed(seed)
-    model = METHODS[recipe.method.name](recipe, sampler.tokens, sampler.features, task.action_size)
-    if isinstance(model, Baseline):
-        model.set_units(task, sampler.scaling)
+    method = (
+        Regression if recipe.method.name == "regression" else installed_method(recipe.method.name)
+    )
+    model = method(recipe, sampler.tokens, sampler.features, task.action_size)
+    model.set_units(task, sampler.scaling)
     name = _fingerprint(demos, task, recipe, seed, device)
     checkpoint = checkpoints / f"{name}.pt" if checkpoints else None
     Trainer(model, recipe.training, seed, torch.device(device)).fit(
@@ -74,34 +82,28 @@ def package(
     demos: Demonstrations,
     routes: np.ndarray,
     recipe: Recipe,
-    model: Regression | Baseline,
+    model: Model,
     scaling: dict[str, np.ndarray],
     scales: Scales,
     targets: Targets | None,
 ) -> Policy:
-    """A model, lowered, with all that the controller must know of its demonstrations."""
+    """A trained model, with all that the controller must know of its demonstrations."""
     envelope, tensors = measure_envelope(task, demos, routes, scales)
-    programs = dict.fromkeys(["network", "estimator"])
-    for name in programs:
-        if network := getattr(model, name):
-            int8 = recipe.network.precision == "int8"
-            programs[name], weights = lower(network, len(scaling["input_mean"]), name, int8)
-            tensors |= weights
-    if isinstance(model, Baseline):
-        tensors |= weights_of(model)
+    exported = model.export()
     durations = (demos.lengths - 1) / task.rate
     goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
     timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
     settings = recipe.inputs, recipe.actions, int(routes.max()) + 1, timing, envelope
+    networks = exported.network, exported.estimator, exported.engine
     description = Description(
-        task, msgspec.to_builtins(recipe), *settings, scales.response, targets, *programs.values()
+        task, msgspec.to_builtins(recipe), *settings, scales.response, targets, *networks
     )
-    return Policy(description, tensors | scaling)
+    return Policy(description, tensors | exported.tensors | scaling)
 
 
 def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:
     demos.check(task, "the demonstrations")
-    if recipe.actions.achieved and not task.action.servo:
+    if recipe.actions.achieved and not all(part.action.servo for part in task.parts):
         raise InputError(
             f"recipe {recipe.name}: `actions.achieved` needs `action.servo` in task {task.name}"
         )
@@ -124,9 +126,7 @@ def _begins_on_goal(task: Task, demos: Demonstrations) -> bool:
     """Whether most episodes are round trips, which must not end where they begin."""
     if not task.goal:
         return False
-    goals = np.array(task.goal.states)
-    if task.entities[task.goal.entity].kind == "pose":
-        goals = goals[:, :2]
+    goals = task.entities[task.goal.entity].space.positions(np.array(task.goal.states))
     starts = demos.states[demos.episode_starts, task.columns(task.goal.entity)]
     distances = np.linalg.norm(starts[:, None, : goals.shape[1]] - goals, axis=2).min(axis=1)
     return bool(np.median(distances) < 2 * task.goal.tolerance)

@@ -8,16 +8,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..datasets.channels import action_names
 from ..evaluation.frechet import evenly
 from ..evaluation.held_out import Check
 from ..files import replacing
 from ..task import Task
 from .episodes import FAILURES, ROUTES, draw_scene
 
-TRAINED = {"color": "#c9ccd1", "linewidth": 1}
-SHOWN = {"color": "black", "linewidth": 1, "linestyle": "--"}
-MADE = {True: {"color": ROUTES[0]}, False: {"color": FAILURES["collision"]}}
+Style = dict[str, Any]  # Matplotlib's keyword arguments
+
+TRAINED: Style = {"color": "#c9ccd1", "linewidth": 1}
+SHOWN: Style = {"color": "black", "linewidth": 1, "linestyle": "--"}
+MADE: dict[bool, Style] = {True: {"color": ROUTES[0]}, False: {"color": FAILURES["collision"]}}
 
 
 def save_check(path: Path, task: Task, check: Check) -> None:
@@ -26,11 +27,11 @@ def save_check(path: Path, task: Task, check: Check) -> None:
     trial = check.trial
     made = [(line, MADE[passed]) for line, passed in zip(trial.made, trial.passed, strict=True)]
     lines = [(line, TRAINED) for line in trial.others] + [(line, SHOWN) for line in trial.shown]
-    if task.has_objects:
+    if task.passive:
         worst = int(np.argmax(trial.errors))
         pair = zip(trial.actions[worst], (SHOWN, MADE[trial.passed[worst]]), strict=True)
         _draw_columns(figure, task, list(pair), "share of the worst episode")
-    elif task.entities[task.robot].kind == "vector":
+    elif len(task.parts) > 1 or task.robot_part.entity.space.lengths != 2:
         even = [(evenly(line), style) for line, style in lines + made]
         _draw_columns(figure, task, even, "share of the path")
     else:
@@ -41,9 +42,9 @@ def save_check(path: Path, task: Task, check: Check) -> None:
         draw_scene(axes, task)
         axes.set_adjustable("datalim")
     held = bool(check.facts["held_out"])
-    legend: dict[str, Any] = {"held out" if held else "trained on": SHOWN}
+    legend: dict[str, Style] = {"held out" if held else "trained on": SHOWN}
     legend |= {"policy, passed": MADE[True], "policy, failed": MADE[False]}
-    legend |= {"trained on": TRAINED} if trial.others and not task.has_objects else {}
+    legend |= {"trained on": TRAINED} if trial.others and not task.passive else {}
     handles = [Line2D([], [], label=label, **style) for label, style in legend.items()]
     figure.legend(handles=handles, loc="outside lower center", ncol=4, frameon=False)
     subject = "held-out check" if held else "check on the training data"
@@ -52,8 +53,10 @@ def save_check(path: Path, task: Task, check: Check) -> None:
         figure.savefig(partial)
 
 
-def _draw_columns(figure: Figure, task: Task, lines: list[Any], label: str) -> None:
-    names = action_names(task) if task.has_objects else task.entities[task.robot].joints
+def _draw_columns(
+    figure: Figure, task: Task, lines: list[tuple[np.ndarray, Style]], label: str
+) -> None:
+    names = task.action_names if task.passive else np.take(task.state_names, task.position_columns)
     columns = math.ceil(math.sqrt(len(names) / 2))
     for index, name in enumerate(names):
         axes = figure.add_subplot(math.ceil(len(names) / columns), columns, index + 1)

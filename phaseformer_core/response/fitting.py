@@ -1,15 +1,16 @@
 """A robot's response, from the commands and the motion in its demonstrations."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from ..compiling import kernel
 from ..datasets.demonstrations import Demonstrations
+from ..layout import Layout, add_travel, make_layout, move_robot
 from ..task import Task
-from .model import Response, add_travel, move, replay, response_record
+from .model import Motion, Response, ResponseModel, describe_response, replay
 
 MOST_STEPS = 4000  # that are fitted to
 LONGEST_DELAY = 1.0  # s
@@ -35,13 +36,12 @@ def fit_response(task: Task, demos: Demonstrations) -> Response:
     if len(measured) < 4:
         return Response.ideal(size)
     floor = 1e-4 * np.abs(measured - measured.mean(axis=0)).mean(axis=0) + 1e-12
-    is_position = task.action.kind == "position"
-    weights = _weights(measured, is_position)
+    weights = _weights(measured, task.is_target)
 
     def fit(delay: float, lag: float) -> _Fit:
         plain = Response(delay, (lag,) * size, (1.0,) * size, (0.0,) * size)
         told = _comparable(task, demos, replayed(task, demos, plain)[0])
-        error, gain, offset = _regress(told, measured, weights, is_position)
+        error, gain, offset = _regress(told, measured, weights, task.is_target[:, None])
         return _Fit((error + floor) * (BETTER if lag == 0 else 1), np.full(size, lag), gain, offset)
 
     def best_lags(delay: float) -> _Fit:
@@ -66,23 +66,24 @@ def unexplained(task: Task, demos: Demonstrations, response: Response) -> float:
     if len(measured) < 4:
         return 0.0
     expected = _comparable(task, demos, replayed(task, demos, response)[0])
-    rest = np.median(measured, axis=0) * (task.action.kind == "position")
+    rest = np.median(measured, axis=0) * task.is_target
     missed, moved = np.abs([measured - expected, measured - rest]).mean(axis=1)
     asked = np.ptp(demos.actions, axis=0) > 0  # any other value shows only noise
     return float(np.minimum(missed / (moved + 1e-12), 1)[asked].mean()) if asked.any() else 0.0
 
 
-def replayed(task: Task, demos: Demonstrations, response: Response) -> tuple[np.ndarray, ...]:
-    """The model's `expected` and `pending` at each step, both (steps, action size)."""
-    actions = np.ascontiguousarray(demos.actions, float)
-    return replay(response_record(response, task), actions, demos.phases == 0, 1 / task.rate)
+def replayed(task: Task, demos: Demonstrations, response: Response) -> np.ndarray:
+    """The model's `expected` and `pending` under the recorded commands: (2, steps, action size)."""
+    model = describe_response(ResponseModel.zeros(), response, task)
+    actions, out = np.ascontiguousarray(demos.actions, float), np.empty((2, *demos.actions.shape))
+    replay(model, Motion.zeros(), actions, demos.phases == 0, 1 / task.rate, out)
+    return out
 
 
 def travels(task: Task, demos: Demonstrations) -> np.ndarray:
     """The measured counterpart of `expected`, up to a constant for each episode."""
-    robot = np.ascontiguousarray(demos.states[:, task.columns(task.robot)], float)
     travel = np.zeros(demos.actions.shape)
-    _travels(response_record(Response.ideal(task.action_size), task), robot, travel)
+    _travels(make_layout(task), np.ascontiguousarray(demos.states, float), travel)
     return travel
 
 
@@ -91,38 +92,33 @@ def anticipated(task: Task, demos: Demonstrations, response: Response) -> Demons
 
     A robot that answers late then looks like one that answers at once (a Smith predictor).
     """
-    states, columns = demos.states.astype(float), task.columns(task.robot)
-    pending = replayed(task, demos, response)[1]
-    _move_all(response_record(response, task), states, columns.start, pending)
+    states = np.array(demos.states, float, order="C")
+    _move_all(make_layout(task), states, replayed(task, demos, response)[1])
     return replace(demos, states=states)
 
 
 def _comparable(task: Task, demos: Demonstrations, values: np.ndarray) -> np.ndarray:
     """Positions as they are, and distances as their change over `SPAN`."""
-    if task.action.kind == "position":
-        return values[:: 1 + len(values) // (2 * MOST_STEPS)]
-    span = max(round(SPAN * task.rate), 1)
+    span = 0 if task.is_target.all() else max(round(SPAN * task.rate), 1)
     rows = np.flatnonzero(
         np.repeat(demos.episode_ends, demos.lengths) > np.arange(len(values)) + span
     )
     rows = rows[:: 1 + len(rows) // (2 * MOST_STEPS)]
-    return values[rows + span] - values[rows]
+    return np.where(task.is_target, values[rows], values[rows + span] - values[rows])
 
 
-def _weights(measured: np.ndarray, is_position: bool) -> np.ndarray:
+def _weights(measured: np.ndarray, is_target: np.ndarray) -> np.ndarray:
     """How much each step counts; they sum to 1 by column.
 
     A joint at rest may be closed on something, or lie on a support, so it counts little.
     """
-    weights = np.ones_like(measured)
-    if is_position:
-        speeds = np.abs(np.gradient(median_filter(measured, (3, 1)), axis=0))
-        weights = np.clip(speeds / (speeds.mean(axis=0) + 1e-30), 0.01, 1)
+    speeds = np.abs(np.gradient(median_filter(measured, (3, 1)), axis=0))
+    weights = np.where(is_target, np.clip(speeds / (speeds.mean(axis=0) + 1e-30), 0.01, 1), 1)
     return weights / weights.sum(axis=0)
 
 
 def _regress(
-    told: np.ndarray, measured: np.ndarray, weights: np.ndarray, is_position: bool
+    told: np.ndarray, measured: np.ndarray, weights: np.ndarray, is_target: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """(error, gain, offset) by column. The gain is 1 and the offset 0 unless the data insists.
 
@@ -137,7 +133,7 @@ def _regress(
         """Reweighted least squares, towards the least absolute error."""
         by, gain = weights, np.ones((len(told), 1))
         for _ in range(4):
-            x, y = (is_position * mean(values, by) for values in (told, measured))
+            x, y = (is_target * mean(values, by) for values in (told, measured))
             if free_gain:
                 gain = mean((told - x) * (measured - y), by) / (mean((told - x) ** 2, by) + 1e-30)
             offset = y - gain * x
@@ -147,22 +143,22 @@ def _regress(
         return np.array([error, gain, offset * (np.abs(offset) > error / 2)])[..., 0]
 
     scaled, plain = fit(True), fit(False)
-    explains = scaled[0] < 0.5 * mean(np.abs(measured - is_position * mean(measured)))[:, 0]
-    differs = np.abs(scaled[1] - 1) > (0.1 if is_position else 0.02)
+    explains = scaled[0] < 0.5 * mean(np.abs(measured - is_target * mean(measured)))[:, 0]
+    differs = np.abs(scaled[1] - 1) > np.where(is_target[:, 0], 0.1, 0.02)
     insists = explains & differs & (scaled[0] < BETTER * plain[0]) & (np.abs(scaled[1]) > 1e-5)
     return tuple(np.where(insists, scaled, plain))
 
 
 @kernel
-def _travels(response: Any, robot: np.ndarray, travel: np.ndarray) -> None:
-    for row in range(len(robot)):
+def _travels(layout: Layout, states: np.ndarray, travel: np.ndarray) -> None:
+    for row in range(len(states)):
         before = max(row - 1, 0)
-        for index in range(response.size):
+        for index in range(layout.action_size):
             travel[row, index] = travel[before, index]
-        add_travel(response, robot[before], robot[row], travel[row])
+        add_travel(layout, states[before], states[row], travel[row])
 
 
 @kernel
-def _move_all(response: Any, states: np.ndarray, column: int, distances: np.ndarray) -> None:
+def _move_all(layout: Layout, states: np.ndarray, distances: np.ndarray) -> None:
     for row in range(len(states)):
-        move(response, states[row, column:], distances[row])
+        move_robot(layout, states[row], distances[row])

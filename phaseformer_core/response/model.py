@@ -6,14 +6,14 @@ y is a velocity or a position, as the action is, in the units of the robot's sta
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from ..compiling import compiled, kernel
-from ..geometry import between, compose, exp, log
+from ..compiling import kernel
 from ..settings import Number, Settings
+from ..structs import Struct, array
 from ..task import MAX_ACTION, Task
 
 SLOTS = 16  # the most parts into which the delay is cut
@@ -42,72 +42,76 @@ class Response(Settings, frozen=True):
         return cls(0.0, (0.0,) * size, (1.0,) * size, (0.0,) * size)
 
 
-#: A Response as kernels read it. The delay is `slots` times `slot` seconds.
-RESPONSE = np.dtype(
-    [
-        *((name, "i8") for name in ("size", "slots", "is_position", "is_twist")),
-        ("slot", "f8"),
-        *((name, "f8", MAX_ACTION) for name in ("lag", "gain", "offset")),
-    ]
-)
+class ResponseModel(Struct):
+    """A `Response` as kernels read it. The delay is `slots` times `slot` seconds."""
 
-#: The model's state. `expected` is where the robot should be: a position, or for a velocity the
-#: distance covered. `pending` is the distance that it has been told to cover, and has not yet.
-MOTION = np.dtype(
-    [
-        ("head", "i8"),
-        ("filled", "f8"),
-        *((name, "f8", MAX_ACTION) for name in ("output", "expected", "pending", "filling")),
-        ("line", "f8", (SLOTS, MAX_ACTION)),
-    ]
-)
+    action_size: int
+    slots: int
+    slot: float
+    is_target: np.ndarray = array(MAX_ACTION, of=bool)
+    lag: np.ndarray = array(MAX_ACTION)
+    gain: np.ndarray = array(MAX_ACTION)
+    offset: np.ndarray = array(MAX_ACTION)
 
 
-def response_record(response: Response, task: Task) -> Any:
-    record, size = np.zeros(1, RESPONSE)[0], task.action_size
-    record["size"], record["is_position"] = size, task.action.kind == "position"
-    record["is_twist"] = task.action.kind == "twist"
+class Motion(Struct):
+    """The model's state, by value of the action."""
+
+    output: np.ndarray = array(MAX_ACTION)  # y
+    expected: np.ndarray = array(MAX_ACTION)  # the travel: y for a target, ∫y for a velocity
+    pending: np.ndarray = array(MAX_ACTION)  # the distance that was commanded and is yet to come
+    line: np.ndarray = array(SLOTS, MAX_ACTION)  # the delay: a ring of each slot's mean aim
+    head: int  # the oldest slot, which the robot is hearing
+    filling: np.ndarray = array(MAX_ACTION)  # the integral of the aim over the newest slot
+    filled: float  # s of the newest slot
+
+
+def describe_response(model: ResponseModel, response: Response, task: Task) -> ResponseModel:
+    """Fill in `model`, and return it."""
+    size = model.action_size = task.action_size
+    model.is_target[:size], model.lag[:size] = task.is_target, response.lag
+    model.gain[:size], model.offset[:size] = response.gain, response.offset
     if response.delay:
-        record["slots"] = np.clip(round(2 * response.delay * task.rate), 1, SLOTS)
-        record["slot"] = response.delay / record["slots"]
-    for name in "lag", "gain", "offset":
-        record[name][:size] = getattr(response, name)
-    return record
+        model.slots = min(max(round(2 * response.delay * task.rate), 1), SLOTS)
+        model.slot = response.delay / model.slots
+    return model
 
 
 @kernel
-def aim_of(response: Any, index: int, command: float) -> float:
+def aim_of(response: ResponseModel, index: int, command: float) -> float:
     """What the robot settles on under a command."""
     return response.gain[index] * command + response.offset[index]
 
 
 @kernel
-def command_for(response: Any, index: int, aim: float) -> float:
+def command_for(response: ResponseModel, index: int, aim: float) -> float:
     """The inverse of `aim_of`."""
     return (aim - response.offset[index]) / response.gain[index]
 
 
 @kernel
-def settle(response: Any, motion: Any, command: np.ndarray) -> None:
+def settle(response: ResponseModel, motion: Motion, command: np.ndarray) -> None:
     """Begin with `command` in force since long ago."""
     motion.head, motion.filled = 0, 0.0
-    for index in range(response.size):
+    for index in range(response.action_size):
         aim = aim_of(response, index, command[index])
         motion.output[index], motion.pending[index], motion.filling[index] = aim, 0.0, 0.0
-        motion.expected[index] = aim if response.is_position else 0.0
+        motion.expected[index] = aim if response.is_target[index] else 0.0
         for slot in range(response.slots):
             motion.line[slot, index] = aim
 
 
 @kernel
-def _follow_within_slot(response: Any, motion: Any, command: np.ndarray, seconds: float) -> None:
-    for index in range(response.size):
+def _follow_within_slot(
+    response: ResponseModel, motion: Motion, command: np.ndarray, seconds: float
+) -> None:
+    for index in range(response.action_size):
         aim, lag = aim_of(response, index, command[index]), response.lag[index]
         heard = motion.line[motion.head, index] if response.slots else aim
         gap, kept = motion.output[index] - heard, math.exp(-seconds / lag) if lag else 0.0
         motion.output[index] = heard + gap * kept
         motion.filling[index] += aim * seconds
-        if response.is_position:
+        if response.is_target[index]:
             motion.expected[index] = motion.output[index]
         else:
             covered = heard * seconds + gap * lag * (1 - kept)
@@ -116,13 +120,13 @@ def _follow_within_slot(response: Any, motion: Any, command: np.ndarray, seconds
 
 
 @kernel
-def follow(response: Any, motion: Any, command: np.ndarray, seconds: float) -> None:
+def follow(response: ResponseModel, motion: Motion, command: np.ndarray, seconds: float) -> None:
     """Advance the model while `command` is held."""
     seconds = min(seconds, LONGEST_STEP)
     while response.slots and motion.filled + seconds >= response.slot * (1 - 1e-9):
         rest = response.slot - motion.filled
         _follow_within_slot(response, motion, command, rest)
-        for index in range(response.size):
+        for index in range(response.action_size):
             motion.line[motion.head, index] = motion.filling[index] / response.slot
             motion.filling[index] = 0.0
         motion.head, motion.filled = (motion.head + 1) % response.slots, 0.0
@@ -133,41 +137,24 @@ def follow(response: Any, motion: Any, command: np.ndarray, seconds: float) -> N
 
 
 @kernel
-def move(response: Any, state: np.ndarray, distance: np.ndarray) -> None:
-    """Move the robot's `state` by the integral of a velocity."""
-    if not response.is_twist:
-        for index in range(response.size):
-            state[index] += distance[index]
-    elif distance[0] or distance[1]:
-        state[0], state[1], state[2] = compose(state, exp(distance[0], 0.0, distance[1]))
-
-
-@kernel
-def add_travel(response: Any, before: np.ndarray, after: np.ndarray, travel: np.ndarray) -> None:
-    """Bring the measured counterpart of `expected` up to the robot's state `after`."""
-    if response.is_twist:
-        forward, _, turn = log(between(before, after))
-        travel[0] += forward
-        travel[1] += turn
-    else:
-        for index in range(response.size):
-            travel[index] = after[index]
-
-
-@compiled
 def replay(
-    response: Any, actions: np.ndarray, firsts: np.ndarray, period: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """`expected` and `pending` at each step of episodes, which begin at rest where `firsts`."""
-    expected, pending = np.empty_like(actions), np.empty_like(actions)
-    motions, rest = np.zeros(1, MOTION), np.zeros(response.size)
-    motion = motions[0]
+    response: ResponseModel,
+    motion: Motion,
+    actions: np.ndarray,
+    firsts: np.ndarray,
+    period: float,
+    out: np.ndarray,
+) -> None:
+    """Write `expected` and `pending` at each step of episodes, as (2, steps, action size).
+
+    An episode begins where `firsts` is true: at rest, or on its first target.
+    """
     for row in range(len(actions)):
         if firsts[row]:
-            settle(response, motion, actions[row] if response.is_position else rest)
+            for index in range(response.action_size):
+                out[0, row, index] = actions[row, index] * response.is_target[index]
+            settle(response, motion, out[0, row])
         else:
             follow(response, motion, actions[row - 1], period)
-        for index in range(response.size):
-            expected[row, index] = motion.expected[index]
-            pending[row, index] = motion.pending[index]
-    return expected, pending
+        for index in range(response.action_size):
+            out[0, row, index], out[1, row, index] = motion.expected[index], motion.pending[index]

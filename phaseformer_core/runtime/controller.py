@@ -1,8 +1,7 @@
 """The one control step that evaluation, the Python API and the nodes all call."""
 
 import math
-from collections.abc import Callable
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -11,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from . import commands as limits
-from . import control_step as stepping
-from . import distances as _guards
-from .policy_file import Policy
-from .preparation import build_machine, distance_space
-from .state import ASKED, REASONS
+from . import commands, control_step
+from .distances import nearest_start
+from .inference.engines import Engine, load_engine
+from .monitors.base import Monitor
+from .policy_file import COMPILED, Policy
+from .preparation import prepare_arrays
+from .reasons import ASKED, REASONS
+from .state import EpisodeState, StepArrays, StepSettings
 
 _OBSERVATION = numba.types.Array(numba.float64, 1, "A", readonly=True)
 _FLOAT = np.dtype(float)
@@ -24,6 +25,8 @@ MAX_DT = 1e6
 
 
 class Step(NamedTuple):
+    """The result of one control step."""
+
     action: np.ndarray
     phase: float
     done: bool
@@ -40,6 +43,8 @@ class Controller:
             `phase` ends, or only when `time` runs out. The time limit always holds.
         guards: Also stop on a start or a path far from the demonstrations, on a pose jump, and
             when commanded motion does not happen.
+        monitors: Each is called before a step with (observation, dt), and returns a speed scale
+            from 0 to 1, or a reason to stop. Any other number stops with `fault`.
     """
 
     def __init__(
@@ -49,18 +54,23 @@ class Controller:
         max_turn_rate: float | None = None,
         until: Literal["goal", "phase", "time"] = "goal",
         guards: bool = True,
+        monitors: Sequence[Monitor] = (),
     ) -> None:
         self.policy, self.task = policy, policy.description.task
         try:
-            self._machine = build_machine(policy)
+            self._arrays, self._embedding = prepare_arrays(policy)
         except ValueError as error:
             raise InputError(f"{policy.source}: damaged ({error}); train it again") from None
         self.paths = policy.tensors["paths"]
         self.start_limit = policy.description.envelope.start
         self._shape, self._size = (self.task.state_size,), self.task.action_size
         self._period, self._reasons = 1 / self.task.rate, list(REASONS)
+        self._settings: StepSettings = self._arrays.settings[0]
+        self._episode: EpisodeState = self._arrays.episode[0]
+        self._holds, self._monitors = self.task.is_target.any(), tuple(monitors)
         self._configure(max_speed, max_turn_rate, until, guards)
-        self._external: Any = None
+        is_compiled = policy.description.engine == COMPILED
+        self._engine: Engine | None = None if is_compiled else load_engine(policy)
         self._step = self._compile()
         self.reset()
 
@@ -71,9 +81,9 @@ class Controller:
 
     def reset(self, seed: int = 0) -> None:
         """Begin a new episode. Only a method that samples has a use for `seed`."""
-        self._machine.episode.view(np.uint8).fill(0)
-        if self._external:
-            self._external.reset(seed)
+        self._arrays.episode.view(np.uint8).fill(0)
+        if self._engine:
+            self._engine.reset(seed)
 
     def step(
         self, observation: ArrayLike, dt: float | None = None, phase: float | None = None
@@ -97,78 +107,89 @@ class Controller:
             phase = -1.0
         elif not 0 <= phase <= 1:
             raise InputError(f"phase is {phase}; it must be from 0 to 1")
+        if self._monitors:
+            self._consult_monitors(values, dt)
         action = np.empty(self._size)
-        phase, reason = self._step(self._machine, values, dt, phase, action)
+        phase, reason = self._step(self._arrays, values, dt, phase, action)
         if reason < 0:
             raise self._refusal(observation)
         return tuple.__new__(Step, (action, phase, reason > 0, self._reasons[reason]))
 
     def stop(self, reason: str = "asked") -> Step | None:
         """End the episode now. None if a position is to be held, but none has been seen."""
-        settings, episode = self._machine.settings[0], self._machine.episode[0]
-        if not episode["reason"]:
-            episode["reason"], self._reasons[ASKED] = ASKED, reason
-            limits.halt(settings, episode)
-        if self.task.action.kind == "position" and not episode["seen"]:
+        episode = self._episode
+        if not episode.reason:
+            episode.reason, self._reasons[ASKED] = ASKED, reason
+            commands.halt(self._settings, episode)
+        if self._holds and not episode.seen:
             return None
-        action = episode["action"][: self._size].copy()
-        return Step(action, float(episode["phase"]), True, self._reasons[episode["reason"]])
+        action = episode.action[: self._size].copy()
+        return Step(action, float(episode.phase), True, self._reasons[episode.reason])
 
     def start_distance(self, observation: ArrayLike) -> float:
         """How far the robot is from the nearest demonstrated start, heading included."""
-        state = np.asarray(observation, float)[self.task.columns(self.task.robot)]
-        point = _guards.embedded(state, *distance_space(self.policy.description))
-        return _guards.nearest_start(self._machine.starts, point, self._machine.episode[0])[1]
+        point = self._embedding(np.asarray(observation, float)[self.task.robot_columns])
+        return nearest_start(self._arrays.starts, point, self._episode)[1]
 
     def _configure(
         self, max_speed: float | None, max_turn_rate: float | None, until: str, guards: bool
     ) -> None:
-        settings = self._machine.settings[0]
         for name, limit in ("max_speed", max_speed), ("max_turn_rate", max_turn_rate):
             if limit is not None and not limit > 0:
                 raise InputError(f"{name} is {limit}; it must be above 0")
-            settings[name] = limit or math.inf
-        if self.task.entities[self.task.robot].kind != "vector":
-            settings["max_speed"] /= self.task.unit
         if until not in ("goal", "phase", "time"):
             raise InputError(f"until is {until!r}; choose goal, phase or time")
-        settings["guards"] = guards
-        settings["ends_with_phase"] = until == "phase" or (until == "goal" and not self.task.goal)
+        settings, task = self._settings, self.task
+        for number, part in enumerate(task.parts):
+            unit = task.unit if part.entity.space.is_spatial else 1
+            settings.max_speed[number] = (max_speed or math.inf) / unit
+        settings.max_turn_rate, settings.guards = max_turn_rate or math.inf, guards
+        settings.ends_with_phase = until == "phase" or (until == "goal" and not task.goal)
         if until != "goal":
-            settings["goal_tolerance"] = 0
+            settings.goal_tolerance = 0
+
+    def _consult_monitors(self, observation: np.ndarray, dt: float) -> None:
+        if self._episode.reason or not np.isfinite(observation).all():
+            return
+        least = 1.0
+        for monitor in self._monitors:
+            verdict = monitor(observation, dt)
+            if isinstance(verdict, str):
+                self.stop(verdict or "asked")
+            elif 0 <= verdict <= 1:
+                least = min(least, verdict)
+            else:
+                self.stop("fault")
+        self._episode.asked_slowing = 1 - least
 
     def _compile(self) -> Callable[..., tuple[float, int]]:
         """Load every kernel now, so that nothing compiles while the robot moves."""
         self.start_distance(np.zeros(self._shape))
         self.stop()
-        if self.policy.description.network is None:
-            try:
-                serving = import_module("phaseformer_core.experiments.baselines.engine")
-                self._external = serving.TorchNetwork(self.policy)
-            except ModuleNotFoundError as error:
-                raise InputError(
-                    f"{self.policy.source}: a baseline needs {error.name}; install .[all] with pip"
-                ) from None
-            self._step_through_torch(
-                self._machine, np.zeros(self._shape), 0, 0, np.empty(self._size)
+        if self._engine:
+            self._step_through_engine(
+                self._arrays, np.zeros(self._shape), 0, 0, np.empty(self._size)
             )
-            return self._step_through_torch
+            return self._step_through_engine
         # The bare entry point skips Numba's dispatch on types, which `step` has settled.
         seconds, action = numba.float64, numba.float64[::1]
-        machine = numba.typeof(self._machine)
-        return stepping.step.compile((machine, _OBSERVATION, seconds, seconds, action))
+        signature = numba.typeof(self._arrays), _OBSERVATION, seconds, seconds, action
+        return control_step.step.compile(signature)  # type: ignore[attr-defined]
 
-    def _step_through_torch(
-        self, machine: Any, observation: np.ndarray, dt: float, phase: float, action: np.ndarray
+    def _step_through_engine(
+        self,
+        arrays: StepArrays,
+        observation: np.ndarray,
+        dt: float,
+        phase: float,
+        action: np.ndarray,
     ) -> tuple[float, int]:
-        work = stepping.prepare(machine, observation.copy(), float(dt), float(phase))
-        if work == stepping.PLAN:
-            settings, memory = machine.settings[0], machine.memory
-            output = self._external(
-                memory[: machine.scaling.shape[1]], memory[settings["phase_at"]]
-            )
-            memory[settings["output_at"] :][: len(output)] = output
-        return stepping.finish(machine, work, action)
+        work = control_step.prepare(arrays, observation.copy(), float(dt), float(phase))
+        if work == control_step.PLAN and self._engine:
+            settings, memory = self._settings, arrays.memory
+            output = self._engine(memory[: arrays.scaling.shape[1]], memory[settings.phase_at])
+            memory[settings.output_at :][: len(output)] = output
+        return control_step.finish(arrays, work, action)
 
     def _refusal(self, observation: object) -> InputError:
         names, given = ", ".join(self.task.entities), " ".join(repr(observation).split())

@@ -20,19 +20,20 @@ class _Format1(msgspec.Struct):
     envelope: _Envelope
 
 
-def from_format_1(content: Any, source: object) -> dict[str, Any]:
+def from_format_1(content: dict[str, Any], source: object) -> dict[str, Any]:
     """Format 1 has no response, so the robot is taken to be ideal.
 
     How hard a joint was shown to grip or sag is unknown too, so no steady error of one is a stall.
     """
     old = convert(content, _Format1, source)
-    robot, size, targets = old.task.entities[old.task.robot], old.task.action_size, None
-    if old.task.action.kind == "position":
-        held, rate = (UNKNOWN, old.envelope.speed) if robot.kind == "vector" else (0.0, UNKNOWN)
+    robot, size, targets = old.task.robot_part.entity, old.task.action_size, None
+    if old.task.is_target.any():
+        held, rate = (0.0, UNKNOWN) if robot.space.is_spatial else (UNKNOWN, old.envelope.speed)
         values = {"rate": rate or UNKNOWN, "least_held": -held, "most_held": held, "first": 0.0}
         targets = {name: [value] * size for name, value in values.items()}
     return content | {
         "envelope": content["envelope"] | {"units": [1.0] * robot.size},
         "response": msgspec.to_builtins(Response.ideal(size)),
         "targets": targets,
+        "engine": "compiled" if content.get("network") else "torch",
     }

@@ -1,14 +1,12 @@
 """How ρ advances: it never falls, and never passes 1."""
 
-from typing import Any
-
 import numpy as np
 
 from ..compiling import kernel
 from ..response.model import aim_of
 from .distances import distance_at
 from .monitors.stalled import excess
-from .state import ESTIMATOR, PROGRESS
+from .state import ESTIMATOR, PROGRESS, EpisodeState, StepSettings
 
 # In s. The progress clock waits for a robot that is half of this behind. A base keeps its speed up
 # through a delay that was not shown; an arm that falls as far behind cuts its turning points.
@@ -16,38 +14,42 @@ LEAD, POSITION_LEAD = 0.5, 0.2
 
 
 @kernel
-def raise_phase(episode: Any, phase: float) -> None:
+def raise_phase(episode: EpisodeState, phase: float) -> None:
     """The ratchet. NaN changes nothing, and a sum of steps that rounds just under 1 is 1."""
     if phase > episode.phase:
         episode.phase = 1.0 if phase > 1 - 1e-9 else phase
 
 
 @kernel
-def _is_behind(settings: Any, episode: Any, paths: np.ndarray) -> bool:
+def _is_behind(settings: StepSettings, episode: EpisodeState, paths: np.ndarray) -> bool:
     """Whether the robot is away from every demonstration at ρ, and nearer to an earlier part.
 
     The lead shrinks to nothing towards the end, or the episode would end short of it.
     """
     here = distance_at(paths, episode.phase, episode)
-    lead = (POSITION_LEAD if settings.response.is_position else LEAD) / settings.duration
+    response = settings.response
+    lead = POSITION_LEAD if response.is_target[: response.action_size].all() else LEAD
+    lead /= settings.duration
     earlier = episode.phase - max(min(lead, 1 - episode.phase), 1 / len(paths))
     return here > settings.slack and distance_at(paths, earlier, episode) < here
 
 
 @kernel
-def _is_driven(settings: Any, episode: Any) -> bool:
+def _is_driven(settings: StepSettings, episode: EpisodeState) -> bool:
     """Whether the command should move the robot. If it should not, waiting would never end."""
     square = 0.0  # of the motion that is asked for in a second, over the least that counts
-    for index in range(settings.action_size):
+    for index in range(settings.response.action_size):
         asked = aim_of(settings.response, index, episode.action[index])
-        if settings.response.is_position:
-            asked = excess(settings, index, asked - episode.measured[index])
+        if settings.response.is_target[index]:
+            asked = excess(settings, index, asked - episode.travel[index])
         square += (asked / settings.least_owed[index]) ** 2
     return square > episode.pace**2
 
 
 @kernel
-def advance(settings: Any, episode: Any, paths: np.ndarray, seconds: float) -> None:
+def advance(
+    settings: StepSettings, episode: EpisodeState, paths: np.ndarray, seconds: float
+) -> None:
     """Move ρ on by `seconds` of demonstration.
 
     Under the estimator this is only the floor: the pace of the longest demonstration.

@@ -22,6 +22,7 @@ from .inference.program import Program
 from .migration import from_format_1
 
 FORMAT = 2
+COMPILED = "compiled"  # the engine that is part of the control step
 MAX_FILE_BYTES = 1 << 30
 
 
@@ -55,7 +56,10 @@ class Envelope(Settings, frozen=True):
 
 
 class Targets(Settings, frozen=True):
-    """Of a position action, by value. An error is the settled response less the position."""
+    """Of targets, by value of the action. An error is the settled response less the position.
+
+    The entries of velocities are not read.
+    """
 
     rate: tuple[Positive, ...]  # the fastest that a target may move, per second
     least_held: tuple[Number, ...]  # errors that last at rest, under a load or in a grip
@@ -73,8 +77,9 @@ class Description(Settings, frozen=True):
     envelope: Envelope
     response: Response
     targets: Targets | None
-    network: Program | None  # None for a method that runs through torch
+    network: Program | None  # None unless the engine is COMPILED
     estimator: Program | None
+    engine: str = COMPILED  # what runs the network; see `inference.engines`
 
 
 @dataclass(frozen=True, eq=False)

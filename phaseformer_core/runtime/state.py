@@ -1,87 +1,156 @@
-"""The two records of the control step: its settings, and all that an episode remembers."""
+"""All that the control step reads and writes: its settings, an episode's memory, and its arrays."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..features import LAYOUT
+from ..features import Features
+from ..layout import MAX_POINT
 from ..recipe import MAX_CHUNK, MAX_HISTORY
-from ..response.model import MOTION, RESPONSE
+from ..response.model import Motion, ResponseModel
+from ..structs import Struct, array
 from ..task import MAX_ACTION, MAX_GOALS, MAX_STATE
 
 MAX_STARTS = 1024  # a power of two
 MAX_PATHS = 64
-BINS = 16  # of the recent motion that `stall` keeps
-
-REASONS = (
-    "",
-    "goal",
-    "phase",
-    "time_limit",
-    "far_start",
-    "strayed",
-    "pose_jump",
-    "stalled",
-    "fault",
-    "asked",
-)
-RUNNING, GOAL, PHASE, TIME_LIMIT, FAR_START, STRAYED, POSE_JUMP, STALLED, FAULT, ASKED = range(10)
+BINS = 16  # of recent motion
 CLOCKS = ("linear", "progress", "estimator")
 LINEAR, PROGRESS, ESTIMATOR = range(len(CLOCKS))
 
 
-def _fields(kind: str, names: str, *shape: int) -> list[tuple]:
-    return [(name, kind, shape) for name in names.split()]
+class StepSettings(Struct):
+    """Fixed once a Controller is made. Arrays of `MAX_ACTION` are by value of the action."""
+
+    features: Features
+    response: ResponseModel
+    period: float  # s
+    guards: bool
+    ahead: bool  # see `Inputs`
+
+    # The networks. Each `_at` is an offset into their memory.
+    phase_at: int
+    output_at: int
+    estimate_at: int
+    estimator_length: int  # instructions
+    action_mean: np.ndarray = array(MAX_ACTION)
+    action_unit: np.ndarray = array(MAX_ACTION)
+
+    # As in the recipe's `Actions`.
+    chunk: int
+    execute: int
+    blend: float
+    patience: float
+    achieved: bool
+    keeps_time: bool  # whether there is a history, a chunk or a servo to keep at the task's rate
+
+    # As in the policy's `Timing`.
+    clock: int
+    duration: float
+    longest: float
+    goal_from: float
+    time_limit: float
+    ends_with_phase: bool
+
+    # As in the policy's `Envelope` and `Targets`.
+    radius: float
+    slack: float
+    stall: float
+    start: float
+    stray: float
+    jump: float
+    speed: float
+    low: np.ndarray = array(MAX_ACTION)
+    high: np.ndarray = array(MAX_ACTION)
+    target_rate: np.ndarray = array(MAX_ACTION)
+    first_lead: np.ndarray = array(MAX_ACTION)
+    held: np.ndarray = array(2, MAX_ACTION)  # the least and the most steady error of a target
+    point_weights: np.ndarray = array(MAX_POINT)  # of the embedded robot's values
+    action_weights: np.ndarray = array(MAX_ACTION)  # the same, for the values that are driven
+    least_owed: np.ndarray = array(MAX_ACTION)  # missing motion that counts towards a stall
+    hard_owed: np.ndarray = array(MAX_ACTION)  # that is a stall, though the other values move
+
+    # The robot's own limits and servos.
+    max_speed: np.ndarray = array(MAX_ACTION)  # by part
+    max_turn_rate: float
+    servo: np.ndarray = array(MAX_ACTION, 2, 2)  # see `preparation._servo_step`
+    brake: np.ndarray = array(MAX_ACTION)  # s of velocity by which to aim behind; 0 with no servo
+
+    goal_entity: int
+    goal_size: int
+    goal_count: int
+    goal_tolerance: float
+    goal_radius: float
+    goals: np.ndarray = array(MAX_GOALS, MAX_STATE)  # laid out as observations
 
 
-SETTINGS = np.dtype(
-    [
-        ("layout", LAYOUT),
-        ("response", RESPONSE),
-        *_fields("i8", "state_size action_size chunk execute achieved remembers clock"),
-        *_fields("i8", "ahead guards ends_with_phase goal_entity goal_size goal_count"),
-        # Offsets into the networks' memory, and the number of instructions that estimate ρ.
-        *_fields("i8", "phase_at output_at estimate_at estimator_length"),
-        *_fields(
-            "f8", "period duration longest time_limit blend patience stall max_speed max_turn_rate"
-        ),
-        *_fields("f8", "radius slack start stray jump speed"),
-        *_fields("f8", "goal_tolerance goal_radius goal_from brake"),
-        *_fields("f8", "servo", 2, 2),  # (motion, next velocity) from (target offset, velocity)
-        *_fields("f8", "low high action_mean action_unit", MAX_ACTION),
-        *_fields("f8", "target_rate first_lead least_owed hard_owed", MAX_ACTION),
-        *_fields("f8", "held", 2, MAX_ACTION),  # the least and the most steady error of a position
-        *_fields("f8", "weights", MAX_STATE),  # of the robot's values in a distance
-        *_fields("f8", "goals", MAX_GOALS, MAX_STATE),  # laid out as observations
-    ]
-)
+class MotionBins(Struct):
+    """The robot's recent travel, averaged in a ring of short bins."""
 
-_BINS = np.dtype(
-    [
-        *_fields("i8", "count samples"),
-        *_fields("f8", "time"),
-        *_fields("f8", "sums noise", MAX_ACTION),
-        *_fields("f8", "times", BINS),
-        *_fields("f8", "measured expected", BINS, MAX_ACTION),
-    ]
-)
+    count: int  # bins closed so far
+    time: float  # s since the episode began
+    samples: int  # in the open bin
+    sums: np.ndarray = array(MAX_ACTION)  # of the open bin
+    noise: np.ndarray = array(MAX_ACTION)  # σ of a bin's mean
+    times: np.ndarray = array(BINS)
+    paces: np.ndarray = array(BINS)
+    measured: np.ndarray = array(BINS, MAX_ACTION)
+    expected: np.ndarray = array(BINS, MAX_ACTION)
 
-#: All zeros is a new episode.
-EPISODE = np.dtype(
-    [
-        ("motion", MOTION),
-        ("bins", _BINS),
-        *_fields("i8", "reason seen age route"),
-        *_fields(
-            "f8", "phase elapsed due waited pace start_distance stalled goal_error anchor_error"
-        ),
-        *_fields("f8", "action velocity travel scratch", MAX_ACTION),
-        *_fields("f8", "start latest", MAX_STATE),
-        *_fields("f8", "measured", MAX_STATE),  # the robot; in `latest` it may be anticipated
-        *_fields(
-            "f4", "point before anchor", MAX_STATE + 1
-        ),  # the robot, as `guards.embed` gives it
-        *_fields("f4", "distances", MAX_STARTS),
-        *_fields("f8", "weights", MAX_CHUNK),
-        *_fields("f8", "window", MAX_HISTORY + 1, MAX_STATE),
-        *_fields("f8", "plan", MAX_CHUNK, MAX_ACTION),
-    ]
-)
+
+class EpisodeState(Struct):
+    """All zeros is a new episode."""
+
+    reason: int  # an index of REASONS; 0 while it runs
+    seen: int  # observations
+    route: int
+    phase: float
+    elapsed: float  # s of demonstration
+    pace: float  # the share of the planned speed at which the robot was last sent
+    asked_slowing: float  # 1 less the least speed scale of the Controller's own `monitors`
+    speed_scale: float  # the least of all monitors'
+    start_distance: float
+    goal_error: float
+
+    # Observations.
+    start: np.ndarray = array(MAX_STATE)
+    measured: np.ndarray = array(MAX_STATE)  # the newest
+    latest: np.ndarray = array(MAX_STATE)  # the same, with the robot moved `ahead`
+    window: np.ndarray = array(MAX_HISTORY + 1, MAX_STATE)  # at the task's rate, newest first
+    point: np.ndarray = array(MAX_POINT, of=np.float32)  # the robot of `latest`, embedded
+    last_point: np.ndarray = array(MAX_POINT, of=np.float32)
+    travel: np.ndarray = array(MAX_ACTION)  # measured; see `ActionKind`
+    last_travel: np.ndarray = array(MAX_ACTION)
+    motion: Motion
+    bins: MotionBins
+
+    # The plan, and the command.
+    due: float  # steps of the task that have passed and are not yet counted
+    age: int  # steps since the network last ran
+    waited: float  # s since the last command
+    plan: np.ndarray = array(MAX_CHUNK, MAX_ACTION)
+    plan_weights: np.ndarray = array(MAX_CHUNK)
+    action: np.ndarray = array(MAX_ACTION)
+    servo_velocity: np.ndarray = array(MAX_ACTION)
+
+    # Since when, and where, nothing has happened.
+    idle: float
+    idle_point: np.ndarray = array(MAX_POINT, of=np.float32)
+    idle_goal_error: float
+
+    scratch: np.ndarray = array(MAX_ACTION)
+    scratch_squares: np.ndarray = array(MAX_STARTS, of=np.float32)
+
+
+class StepArrays(NamedTuple):
+    """Every array that a step touches."""
+
+    settings: np.ndarray  # one StepSettings
+    episode: np.ndarray  # one EpisodeState
+    scaling: np.ndarray  # (2, features): mean, gain
+    paths: np.ndarray  # embedded demonstrations, (phases, point size, count)
+    starts: np.ndarray  # embedded, (point size, count)
+    start_routes: np.ndarray
+    program: np.ndarray  # the estimator's instructions, then the policy's
+    memory: np.ndarray  # this and the next two as in `Assembly`
+    codes: np.ndarray
+    words: np.ndarray

@@ -17,8 +17,8 @@ from phaseformer_core.datasets.demonstrations import Demonstrations
 from phaseformer_core.errors import InputError
 from phaseformer_core.experiments.baselines.engine import TorchNetwork
 from phaseformer_core.experiments.baselines.unet import UNet
-from phaseformer_core.features import feature_sizes, make_layout
-from phaseformer_core.learning.methods import METHODS
+from phaseformer_core.features import feature_sizes
+from phaseformer_core.learning.methods import installed_method
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.scales import measure_scales
 from phaseformer_core.learning.training import train
@@ -62,7 +62,7 @@ def drive(controller, seed=0, steps=10):
 def watched(recipe, part, name=NAVIGATION):
     """A controller, and the (inputs, output) of each call of a part of its model."""
     controller, calls = Controller(trained(recipe, name)), []
-    module = controller._external.model.get_submodule(part)
+    module = controller._engine.model.get_submodule(part)
     module.register_forward_hook(lambda _, inputs, output: calls.append((inputs, output)))
     return controller, calls
 
@@ -115,7 +115,7 @@ def test_the_unet_takes_a_chunk_of_any_length(steps, depth):
 def test_act_decodes_a_zero_latent_and_ensembles_oldest_first():
     controller, latents = watched("act", "embed.0", PUSHT)
     plans = []
-    controller._external.model.head.register_forward_hook(lambda *call: plans.append(call[2][0]))
+    controller._engine.model.head.register_forward_hook(lambda *call: plans.append(call[2][0]))
     actions, tensors = drive(controller), controller.policy.tensors
     assert len(latents) == 10 and not any(inputs[0].any() for inputs, _ in latents)
     for_last_step = [plan[9 - made].numpy() for made, plan in enumerate(plans)]
@@ -134,7 +134,7 @@ def test_mip_refines_its_own_first_pass():
 def test_the_flow_contracts_to_the_demonstration():
     policy = trained("streaming_flow", PUSHT, steps=500, episodes=(0,))
     controller, seen = Controller(policy), []
-    model, tensors = controller._external.model, policy.tensors
+    model, tensors = controller._engine.model, policy.tensors
     model.field.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[2]))
     drive(controller, steps=1)
     with torch.no_grad():
@@ -148,7 +148,7 @@ def test_the_flow_contracts_to_the_demonstration():
 @pytest.mark.parametrize("recipe", ["streaming_flow", "streaming_flow_matched"])
 def test_the_flow_starts_from_standing_still(recipe, name):
     controller = Controller(trained(recipe, name))
-    controller._external.model.velocity = lambda action, *_: torch.zeros_like(action)
+    controller._engine.model.velocity = lambda action, *_: torch.zeros_like(action)
     for state in demonstrations(name).states[:3]:
         controller.reset()
         still = state[:2] if name == PUSHT else 0
@@ -167,9 +167,7 @@ def test_published_sizes(recipe, millions):
     task = load_task(PUSHT)
     recipe = load_recipe(f"{recipe}_published", task)
     with torch.device("meta"):
-        model = METHODS[recipe.method.name](
-            recipe, *feature_sizes(make_layout(task, recipe.inputs)), 2
-        )
+        model = installed_method(recipe.method.name)(recipe, *feature_sizes(task, recipe.inputs), 2)
     assert sum(p.numel() for p in model.parameters()) / 1e6 == pytest.approx(millions, rel=0.01)
 
 

@@ -5,7 +5,7 @@ import resource
 import pytest
 import torch
 
-from phaseformer_core.learning import gradient_descent as trainer
+from phaseformer_core.learning import gradient_descent
 from phaseformer_core.learning.sampling import Batch
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.task import load_task
@@ -28,13 +28,15 @@ def fit(checkpoint=None, outputs=64):
         load_recipe("default", load_task("pusht"), changes).training,
         Line(64, outputs),
     )
-    trainer.Trainer(model, settings, 0, torch.device("cpu")).fit(draw, checkpoint=checkpoint)
+    gradient_descent.Trainer(model, settings, 0, torch.device("cpu")).fit(
+        draw, checkpoint=checkpoint
+    )
     return model.weight
 
 
 @pytest.fixture
 def checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(gradient_descent, "CHECKPOINT_SECONDS", 0)
     return tmp_path / "run.pt"
 
 

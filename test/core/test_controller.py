@@ -12,7 +12,7 @@ from phaseformer_core import Controller, InputError
 from phaseformer_core.evaluation.episodes import evaluate, run_episode
 from phaseformer_core.evaluation.metrics import summarise
 from phaseformer_core.files import shipped
-from phaseformer_core.runtime import control_step as stepping
+from phaseformer_core.runtime import control_step
 from phaseformer_core.sims.base import disturbed, make_simulator
 
 START = np.array([5, 0.9, np.pi / 2])
@@ -205,9 +205,9 @@ def test_a_stalled_policy_plays_later_steps_of_its_plan():
 
 def test_nothing_compiles_after_loading():
     controller = Controller.load("pusht")
-    compiled = len(stepping.step.signatures)
+    compiled = len(control_step.step.signatures)
     controller.step([100, 120, 300, 330, 2], dt=1, phase=0)
-    assert len(stepping.step.signatures) == compiled == 1
+    assert len(control_step.step.signatures) == compiled == 1
 
 
 def test_running_a_policy_imports_no_torch():

@@ -5,10 +5,16 @@ import pytest
 
 from phaseformer_core import Demonstrations
 from phaseformer_core.geometry import between, compose, exp, log
+from phaseformer_core.layout import make_layout
 from phaseformer_core.learning.score import action_scores, kde_score
-from phaseformer_core.task import load_task
+from phaseformer_core.task import Action, Entity, Task, load_task
 
 H = 0.2
+WHEELED = load_task("wheeled")
+
+
+def score_of_first(cloud, task=WHEELED):
+    return kde_score(make_layout(task), np.array(task.position_columns), cloud[0], cloud[1:], H)
 
 
 def gradient(squares_after, size):
@@ -22,9 +28,14 @@ def gradient(squares_after, size):
 
 @pytest.mark.parametrize("size", [2, 6])
 def test_points_against_finite_differences(size):
+    arm, action = (
+        Entity("vector", joints=tuple("abcdef"[:size])),
+        Action("velocity", *[(0,) * size] * 2),
+    )
+    task = Task("t", 10, {"arm": arm}, "arm", action)
     cloud = np.random.default_rng(0).normal(0, 0.15, (40, size))
     expected = gradient(lambda move: np.square(cloud - cloud[0] - move).sum(axis=1), size)
-    np.testing.assert_allclose(kde_score(cloud[0], cloud[1:], H, False), expected, atol=1e-4)
+    np.testing.assert_allclose(score_of_first(cloud, task), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("heading", [0.3, np.pi, -np.pi])
@@ -38,7 +49,7 @@ def test_poses_against_finite_differences(heading):
         return [np.square(log(between(moved, other))).sum() for other in cloud]
 
     expected = gradient(squares, 3)
-    error = kde_score(cloud[0], cloud[1:], H, True) - expected
+    error = score_of_first(cloud) - expected
     assert np.linalg.norm(error) < 0.08 * np.linalg.norm(expected)
 
 
@@ -46,7 +57,7 @@ def test_the_score_of_poses_is_the_same_across_the_wrap():
     cloud = np.random.default_rng(2).normal(0, 0.15, (30, 3))
     turned = np.array([compose((4.0, -1.0, np.pi), pose) for pose in cloud])
     assert np.ptp(turned[:, 2]) > 6
-    scores = [kde_score(poses[0], poses[1:], H, True) for poses in (cloud, turned)]
+    scores = [score_of_first(poses) for poses in (cloud, turned)]
     np.testing.assert_allclose(*scores, atol=1e-9)
 
 

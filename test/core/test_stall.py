@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from robots import Arm, Base
 
 from phaseformer_core import Controller, load_demonstrations
-from phaseformer_core.runtime import control_step as stepping
+from phaseformer_core.runtime import control_step
 from phaseformer_core.runtime.policy_file import Policy
-from phaseformer_core.runtime.preparation import build_machine
-from phaseformer_core.runtime.state import STALLED
+from phaseformer_core.runtime.preparation import prepare_arrays
+from phaseformer_core.runtime.reasons import STALLED
 
 START = (5, 0.9, np.pi / 2)
 
@@ -82,13 +82,13 @@ def test_no_person_pressing_on_the_block_stalls(public_data):
 
 def stalls(policy, demos):
     """In how many recorded episodes the monitor objects to the recorded commands and motion."""
-    machine, task, count = build_machine(policy), policy.description.task, 0
-    settings, episode = machine.settings[0], machine.episode[0]
+    arrays, task, count = prepare_arrays(policy)[0], policy.description.task, 0
+    settings, episode = arrays.settings[0], arrays.episode[0]
     for states, actions in demos:
-        machine.episode.view(np.uint8).fill(0)
-        settings["guards"], settings["time_limit"], settings["goal_tolerance"] = True, np.inf, 0
+        arrays.episode.view(np.uint8).fill(0)
+        settings.guards, settings.time_limit, settings.goal_tolerance = True, np.inf, 0
         for state, action in zip(states.astype(float), actions, strict=True):
-            stepping.prepare(machine, state, 1 / task.rate, 0.0)
-            count += episode["reason"] == STALLED
-            episode["action"][:2], episode["pace"], episode["reason"] = action, 1, 0
+            control_step.prepare(arrays, state, 1 / task.rate, 0.0)
+            count += episode.reason == STALLED
+            episode.action[:2], episode.pace, episode.reason = action, 1, 0
     return count

@@ -12,7 +12,7 @@ from phaseformer_core.evaluation.episodes import evaluate, run_episode
 from phaseformer_core.evaluation.metrics import summarise
 from phaseformer_core.files import shipped
 from phaseformer_core.geometry import drive
-from phaseformer_core.learning import gradient_descent as trainer
+from phaseformer_core.learning import gradient_descent
 from phaseformer_core.learning.augmentation import drop_pauses, mirror_actions, mirror_states
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.scales import measure_scales
@@ -74,7 +74,7 @@ def test_a_mistake_gets_one_line_and_status_2(tmp_path, capsys, words, message):
 def test_an_interrupted_run_resumes_to_the_same_weights(pushes, tmp_path, monkeypatch):
     training = {"batch": 32, "average": 0.9, "validation": 0.2}
     recipe = recipe_for(PUSHT, 12, training=training, network={"width": 48, "dropout": 0.1})
-    whole, learn, calls = train(PUSHT, pushes, recipe), trainer.Trainer._learn, []
+    whole, learn, calls = train(PUSHT, pushes, recipe), gradient_descent.Trainer._learn, []
 
     def interrupted(self, draw):
         calls.append(draw)
@@ -82,8 +82,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(pushes, tmp_path, monkey
             raise KeyboardInterrupt
         return learn(self, draw)
 
-    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(trainer.Trainer, "_learn", interrupted)
+    monkeypatch.setattr(gradient_descent, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(gradient_descent.Trainer, "_learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
         train(PUSHT, pushes, recipe, checkpoints=tmp_path)
     resumed = train(PUSHT, pushes, recipe, checkpoints=tmp_path)
@@ -154,7 +154,7 @@ def test_the_robot_computes_the_features_that_training_drew(pushes):
     controller, seen = Controller(train(PUSHT, one, recipe), until="time"), []
     for state in one.states:
         controller.step(state)
-        seen.append(controller._machine.memory[: batch.features.shape[1]].copy())
+        seen.append(controller._arrays.memory[: batch.features.shape[1]].copy())
     rows = (batch.phase[:, 0] * (len(seen) - 1)).round().int().numpy()
     np.testing.assert_allclose(np.array(seen)[rows], batch.features, atol=1e-4)
 

@@ -1,32 +1,29 @@
 """What the baselines have in common."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...learning.layers import feed_forward, zero_linear
+from ...learning.methods import Export, Model
+from ...learning.sampling import Batch
 from ...recipe import Network, Recipe
-from ...task import Task
 
-if TYPE_CHECKING:
-    from ...learning.sampling import Batch
+PREFIX = "torch."  # of a baseline's tensors in a policy file
 
 
-class Baseline(nn.Module):
+class Baseline(Model):
     """Learns p(chunk | seen). `seen` is (batch, inputs); a chunk is (batch, steps, action size)."""
 
-    network = estimator = None  # nothing of it is lowered to the compiled runtime
     narrowest_hidden = 16  # for Muon: the small sizes are narrower than any regression
 
     def __init__(
         self, recipe: Recipe, tokens: Sequence[int], features: int, action_size: int
     ) -> None:
-        super().__init__()
-        self.recipe, self.shape = recipe, (recipe.actions.chunk, action_size)
+        super().__init__(recipe, tokens, features, action_size)
+        self.shape = recipe.actions.chunk, action_size
         self.tokens = [*tokens, 1] if recipe.phase.enabled else list(tokens)
         self.inputs = sum(self.tokens)
         self.build()
@@ -42,8 +39,9 @@ class Baseline(nn.Module):
         """A chunk for each row. All that is random comes from `generator`, which is on the CPU."""
         raise NotImplementedError
 
-    def set_units(self, task: Task, scaling: Mapping[str, np.ndarray]) -> None:
-        """For a method that must relate what it sees to what it commands."""
+    def export(self) -> Export:
+        """The weights as they are, for the `torch` engine. Nothing is lowered."""
+        return Export("torch", {PREFIX + k: v.numpy() for k, v in self.state_dict().items()})
 
     def see(self, features: Tensor, phase: Tensor) -> Tensor:
         """The entities' features, then 2ρ - 1 if the recipe has phase."""
@@ -51,7 +49,7 @@ class Baseline(nn.Module):
             return features[:, : self.inputs]
         return torch.cat([features[:, : self.inputs - 1], phase * 2 - 1], 1)
 
-    def loss(self, batch: "Batch") -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         return self.objective(self.see(batch.features, batch.seen_phase), batch.actions)
 
     def mean_error(self, predicted: Tensor, wanted: Tensor) -> Tensor:

@@ -1,21 +1,15 @@
-"""A baseline's weights into a policy file, and from there into the controller."""
+"""The `torch` engine: runs a baseline's weights inside the controller."""
 
 import numpy as np
 import torch
 
 from ...errors import InputError
-from ...features import feature_sizes, make_layout
-from ...learning.methods import METHODS
+from ...features import feature_sizes
+from ...learning.methods import installed_method
 from ...recipe import Recipe
 from ...runtime.policy_file import Policy
 from ...settings import convert
-from .base import Baseline
-
-PREFIX = "torch."
-
-
-def weights_of(model: Baseline) -> dict[str, np.ndarray]:
-    return {PREFIX + name: values.numpy() for name, values in model.state_dict().items()}
+from .base import PREFIX, Baseline
 
 
 class TorchNetwork:
@@ -49,10 +43,11 @@ class TorchNetwork:
 def _restore(policy: Policy) -> Baseline:
     description, task = policy.description, policy.description.task
     recipe = convert(description.recipe, Recipe, policy.source)
-    kind, played = METHODS[recipe.method.name], (description.inputs, description.actions)
-    if not issubclass(kind, Baseline) or (recipe.inputs, recipe.actions) != played:
+    kind = None if recipe.method.name == "regression" else installed_method(recipe.method.name)
+    played = description.inputs, description.actions
+    if not kind or not issubclass(kind, Baseline) or (recipe.inputs, recipe.actions) != played:
         raise InputError(f"{policy.source}: damaged (it does not fit its recipe); train it again")
-    sizes = feature_sizes(make_layout(task, recipe.inputs, description.routes))
+    sizes = feature_sizes(task, recipe.inputs, description.routes)
     with torch.device("meta"):  # no memory is taken on the recipe's word alone
         model = kind(recipe, *sizes, task.action_size)
     weights = {

@@ -34,11 +34,12 @@ class StreamingFlow(Baseline):
         """The still action is seen @ from_seen + offset."""
         matrix, still = np.zeros((self.inputs, self.shape[1])), np.zeros(self.shape[1])
         is_place = not (self.recipe.inputs.relative or self.recipe.actions.achieved)
-        if task.action.kind == "position" and is_place:
-            first = sum(self.tokens[: list(task.entities).index(task.robot)])
-            robot = slice(first, first + len(still))
-            matrix[robot] = np.linalg.pinv(np.diag(scaling["input_gain"][robot]))
-            still = scaling["input_mean"][robot]
+        for part in task.parts:
+            if part.kind.is_target and is_place:
+                first = sum(self.tokens[: list(task.entities).index(part.name)])
+                rows = slice(first, first + part.entity.size)
+                matrix[rows, part.columns] = np.linalg.pinv(np.diag(scaling["input_gain"][rows]))
+                still[part.columns] = scaling["input_mean"][rows]
         for name, values in ("from_seen", matrix), ("offset", still - scaling["action_mean"]):
             self.register_buffer(name, torch.tensor(values / scaling["action_unit"]).float(), False)
 

@@ -15,7 +15,7 @@ from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
 from ...errors import InputError
-from ...features import feature_sizes, make_layout
+from ...features import feature_sizes
 from ...learning.regression import Regression
 from ...recipe import Recipe
 from ...runtime.policy_file import Policy
@@ -49,7 +49,7 @@ def peer_calls(policy: Policy, compile_too: bool) -> tuple[dict[str, Callable[[]
         raise InputError(f"{policy.source}: runs through torch, so there is nothing to compare")
     torch.set_num_threads(1)
     recipe, task = convert(description.recipe, Recipe, policy.source), description.task
-    tokens, features = feature_sizes(make_layout(task, description.inputs, description.routes))
+    tokens, features = feature_sizes(task, description.inputs, description.routes)
     networks = _Networks(Regression(recipe, tokens, features, task.action_size))
     randomise(networks.eval().requires_grad_(False))
     inputs = torch.randn(1, features), torch.rand(1, 1)

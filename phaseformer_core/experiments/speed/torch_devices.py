@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...features import feature_sizes, make_layout
+from ...features import feature_sizes
 from ...learning.regression import Regression
 from ...recipe import Recipe
 from ...runtime.policy_file import Policy
@@ -24,7 +24,7 @@ def decision_call(policy: Policy, device: str) -> Callable[[], Any]:
     A lowered policy gets networks of its shapes with new weights: its file holds no others.
     """
     description, task = policy.description, policy.description.task
-    tokens, features = feature_sizes(make_layout(task, description.inputs, description.routes))
+    tokens, features = feature_sizes(task, description.inputs, description.routes)
     if description.network is None:
         baseline = TorchNetwork(policy).to(device)
         return lambda: baseline(np.zeros(features), 0.0)

@@ -1,14 +1,16 @@
-"""Whether motion that was commanded fails to happen.
+"""Stops the robot when motion that was commanded fails to happen.
 
 Each value of the action is a channel. Over the last `WINDOW` seconds, what the robot's response
 expects of each is compared with what was measured, in bins that average the noise.
 """
 
 import math
-from typing import Any
+
+import numpy as np
 
 from ...compiling import kernel
-from ..state import BINS
+from ..state import BINS, EpisodeState, MotionBins, StepSettings
+from .base import GO, STOP
 
 WINDOW = 1.05  # s in which the robot has not moved
 OVERDUE = 0.75  # s since it should have begun to; a delay that was not shown may be this long
@@ -19,17 +21,17 @@ WANDER, DISTINCT = 4.0, 10.0
 
 
 @kernel
-def excess(settings: Any, index: int, error: float) -> float:
+def excess(settings: StepSettings, index: int, error: float) -> float:
     """How far a position's error lies outside those that the robot was shown to hold at rest."""
     return max(error - settings.held[1, index], settings.held[0, index] - error, 0.0)
 
 
 @kernel
-def _close_bin(settings: Any, episode: Any) -> None:
+def _close_bin(settings: StepSettings, episode: EpisodeState) -> None:
     bins = episode.bins
     at, older, oldest = bins.count % BINS, (bins.count - 1) % BINS, (bins.count - 2) % BINS
-    bins.times[at] = bins.time
-    for index in range(settings.action_size):
+    bins.times[at], bins.paces[at] = bins.time, episode.pace
+    for index in range(settings.response.action_size):
         bins.measured[at, index] = bins.sums[index] / bins.samples
         bins.expected[at, index] = episode.motion.expected[index]
         bins.sums[index] = 0.0
@@ -42,7 +44,7 @@ def _close_bin(settings: Any, episode: Any) -> None:
 
 
 @kernel
-def _age_of(bins: Any, seconds: float) -> int:
+def _age_of(bins: MotionBins, seconds: float) -> int:
     """How many bins back the newest lies that is `seconds` old, or -1."""
     for age in range(1, min(bins.count, BINS)):
         if bins.time - bins.times[(bins.count - 1 - age) % BINS] >= seconds:
@@ -51,7 +53,7 @@ def _age_of(bins: Any, seconds: float) -> int:
 
 
 @kernel
-def _range(bins: Any, series: Any, ages: int) -> float:
+def _range(bins: MotionBins, series: np.ndarray, ages: int) -> float:
     low, high = math.inf, -math.inf
     for age in range(ages + 1):
         value = series[(bins.count - 1 - age) % BINS]
@@ -60,12 +62,14 @@ def _range(bins: Any, series: Any, ages: int) -> float:
 
 
 @kernel
-def _owed(settings: Any, episode: Any, index: int, window: int, overdue: int) -> float:
+def _owed(
+    settings: StepSettings, episode: EpisodeState, index: int, window: int, overdue: int
+) -> float:
     """The distance that a channel should have covered, if that has been so for `OVERDUE`."""
     bins = episode.bins
     now, due = (bins.count - 1) % BINS, (bins.count - 1 - overdue) % BINS
     expected, measured = bins.expected[:, index], bins.measured[:, index]
-    if settings.response.is_position:
+    if settings.response.is_target[index]:
         then = excess(settings, index, expected[due] - measured[due])
         return min(then, excess(settings, index, expected[now] - measured[now]))
     first = (bins.count - 1 - max(window, overdue + 1)) % BINS
@@ -73,31 +77,31 @@ def _owed(settings: Any, episode: Any, index: int, window: int, overdue: int) ->
     return min(speed * WINDOW, _range(bins, expected, window))
 
 
-@kernel
-def has_stalled(settings: Any, episode: Any, dt: float) -> bool:
-    """Whether no channel moves though one should, or one does not that is driven hard."""
-    bins, size = episode.bins, settings.action_size
+def check(settings: StepSettings, episode: EpisodeState, paths: np.ndarray, dt: float) -> float:
+    """Stop if no channel moves though one should, or if one does not that is driven hard."""
+    bins, size = episode.bins, settings.response.action_size
     bins.time, bins.samples = bins.time + dt, bins.samples + 1
     for index in range(size):
         bins.sums[index] += episode.travel[index]
     if bins.count and bins.time - bins.times[(bins.count - 1) % BINS] < BIN:
-        return False
+        return GO
     _close_bin(settings, episode)
     window, overdue = _age_of(bins, WINDOW), _age_of(bins, OVERDUE)
-    if window < 0 or overdue + 1 >= bins.count:
-        return False
-    # A robot that is slowed owes less in the same time. A target's lead is not slowed.
-    pace = 1.0 if settings.response.is_position else episode.pace
+    fastest = bins.paces.max()
+    if window < 0 or overdue + 1 >= bins.count or not fastest:
+        return GO
     most_owed = most_moved = 0.0  # in multiples of the least that counts
     for index in range(size):
+        # A robot that is slowed owes less in the same time. A target's lead is not slowed.
+        pace = 1.0 if settings.response.is_target[index] else fastest
         least, noise = settings.least_owed[index] * pace, bins.noise[index]
         moved = _range(bins, bins.measured[:, index], window)
         owed = _owed(settings, episode, index, window, overdue)
         # One channel alone must be the more distinct, since the others do not bear it out.
         hard = max(settings.hard_owed[index] * pace, 3 * DISTINCT * noise)
         if owed > hard and moved < CREEP * owed + WANDER * noise:
-            return True
+            return STOP
         if owed > DISTINCT * noise or moved < 1e-6 * least:
             most_owed = max(most_owed, owed / least)
         most_moved = max(most_moved, (moved - WANDER * noise) / least)
-    return most_owed > 1 and most_moved < CREEP * most_owed
+    return STOP if most_owed > 1 and most_moved < CREEP * most_owed else GO

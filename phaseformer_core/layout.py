@@ -1,0 +1,155 @@
+"""A task as kernels read it, and the kernels that act on each part of its action in turn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import actions, spaces
+from .actions.base import Steering
+from .compiling import kernel
+from .geometry import rotate
+from .structs import Struct, array
+from .task import MAX_ACTION, MAX_STATE, Task
+
+NONE = -1  # in place of an index
+MAX_POINT = 2 * MAX_STATE  # values of an embedded robot
+FARTHEST = 1e15  # the square of this still fits a float32
+
+
+class EntityLayout(Struct):
+    space: int  # its index in SPACES
+    column: int  # of its first value in an observation
+    end: int  # one past its last
+    is_passive: bool
+    centre_x: float
+    centre_y: float
+
+
+class PartLayout(Struct):
+    entity: EntityLayout
+    kind: int  # its index in ACTIONS
+    column: int  # of its first value in an action
+    end: int
+    point_column: int  # of its first value in the embedded robot
+    bears_load: bool  # joints do, and a point on a table does not
+    follows_frame: bool  # whether the network gives it along the axes of the task's `frame`
+
+
+class Layout(Struct):
+    state_size: int
+    action_size: int
+    point_size: int
+    entity_count: int
+    part_count: int
+    entities: Sequence[EntityLayout] = array(MAX_STATE, of=EntityLayout)
+    parts: Sequence[PartLayout] = array(MAX_ACTION, of=PartLayout)
+    is_angle: np.ndarray = array(MAX_STATE, of=bool)  # by column of an observation
+    is_target: np.ndarray = array(MAX_ACTION, of=bool)  # by value of an action
+    moved: np.ndarray = array(MAX_ACTION, of=int)  # the column that each such value drives
+
+
+def describe_task(layout: Layout, task: Task) -> Layout:
+    """Fill in `layout`, and return it."""
+    layout.state_size, layout.action_size = task.state_size, task.action_size
+    layout.entity_count, layout.part_count = len(task.entities), len(task.parts)
+    for record, name in zip(layout.entities, task.entities, strict=False):
+        _describe_entity(record, task, name)
+    for described, part in zip(layout.parts, task.parts, strict=False):
+        space = part.entity.space
+        _describe_entity(described.entity, task, part.name)
+        described.kind = list(actions.ACTIONS).index(part.kind.name)
+        described.column, described.end = part.columns.start, part.columns.stop
+        described.point_column, described.bears_load = layout.point_size, not space.is_spatial
+        described.follows_frame = space.is_spatial and not part.kind.in_body_frame
+        layout.point_size += space.embedded_size(part.entity.size)
+    layout.is_angle[task.angle_columns] = True
+    layout.is_target[: task.action_size] = task.is_target
+    layout.moved[: task.action_size] = task.moved_columns
+    return layout
+
+
+def make_layout(task: Task) -> Layout:
+    return describe_task(Layout.zeros(), task)
+
+
+def _describe_entity(record: EntityLayout, task: Task, name: str) -> None:
+    entity, columns = task.entities[name], task.columns(name)
+    record.space, record.is_passive = list(spaces.SPACES).index(entity.kind), name in task.passive
+    record.column, record.end = columns.start, columns.stop
+    record.centre_x, record.centre_y = entity.centre
+
+
+def as_observations(task: Task, robot: np.ndarray, fill: float = 0.0) -> np.ndarray:
+    """(..., robot's size) values in their columns of an observation, with `fill` in the rest."""
+    observations = np.full((*robot.shape[:-1], task.state_size), fill)
+    observations[..., task.robot_columns] = robot
+    return observations
+
+
+@kernel
+def embed_robot(
+    layout: Layout, observation: np.ndarray, radius: float, weights: np.ndarray, point: np.ndarray
+) -> None:
+    """Write the whole robot as one Euclidean `point`, each of whose values has a weight."""
+    for index in range(layout.part_count):
+        part = layout.parts[index]
+        state = observation[part.entity.column : part.entity.end]
+        spaces.embed(part.entity.space, state, radius, point[part.point_column :])
+    for axis in range(layout.point_size):
+        point[axis] = min(max(point[axis] * weights[axis], -FARTHEST), FARTHEST)
+
+
+@kernel
+def robot_difference(layout: Layout, start: np.ndarray, end: np.ndarray, out: np.ndarray) -> None:
+    """Write the tangent from one observation's robot to another's, in the same columns."""
+    for index in range(layout.part_count):
+        entity = layout.parts[index].entity
+        first, last = entity.column, entity.end
+        spaces.difference(entity.space, start[first:last], end[first:last], out[first:last])
+
+
+@kernel
+def displace_robot(layout: Layout, observation: np.ndarray, change: np.ndarray) -> None:
+    """Move the robot in place by a tangent that is laid out as an observation."""
+    for index in range(layout.part_count):
+        entity = layout.parts[index].entity
+        first, last = entity.column, entity.end
+        spaces.displace(entity.space, observation[first:last], change[first:last])
+
+
+@kernel
+def add_travel(layout: Layout, before: np.ndarray, after: np.ndarray, travel: np.ndarray) -> None:
+    """Bring the `travel` of each value of the action up to the observation `after`."""
+    for index in range(layout.part_count):
+        part = layout.parts[index]
+        first, last, own = part.entity.column, part.entity.end, travel[part.column : part.end]
+        actions.add_travel(part.kind, before[first:last], after[first:last], own)
+
+
+@kernel
+def move_robot(layout: Layout, observation: np.ndarray, distance: np.ndarray) -> None:
+    """Move the robot in place by the integral of each velocity in its action."""
+    for index in range(layout.part_count):
+        part = layout.parts[index]
+        state = observation[part.entity.column : part.entity.end]
+        actions.move(part.kind, state, distance[part.column : part.end])
+
+
+@kernel
+def correct_action(
+    layout: Layout, action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering
+) -> None:
+    """`ActionKind.correct` for every part. `error` is laid out as an observation."""
+    for index in range(layout.part_count):
+        part = layout.parts[index]
+        first, last, own = part.column, part.end, error[part.entity.column : part.entity.end]
+        actions.correct(part.kind, action[first:last], own, gains[first:last], by)
+
+
+@kernel
+def rotate_action(layout: Layout, action: np.ndarray, angle: float) -> None:
+    """Turn, in place, the parts that follow the task's frame."""
+    for index in range(layout.part_count):
+        at = layout.parts[index].column
+        if layout.parts[index].follows_frame and angle != 0.0:
+            action[at], action[at + 1] = rotate(action[at], action[at + 1], angle)
