@@ -35,7 +35,7 @@ class Struct:
 
 def array(*shape: int, of: type = float) -> Any:
     """Declare a field that is an array. `of` is a scalar type or a Struct."""
-    return _dtype(of), shape
+    return np.uint8 if of is bool else _dtype(of), shape  # Numba has no nested arrays of bool
 
 
 def _dtype(kind: Any) -> Any:

@@ -87,7 +87,9 @@ def check(settings: StepSettings, episode: EpisodeState, paths: np.ndarray, dt: 
         return GO
     _close_bin(settings, episode)
     window, overdue = _age_of(bins, WINDOW), _age_of(bins, OVERDUE)
-    fastest = bins.paces.max()
+    fastest = 0.0
+    for pace in bins.paces:
+        fastest = max(fastest, pace)
     if window < 0 or overdue + 1 >= bins.count or not fastest:
         return GO
     most_owed = most_moved = 0.0  # in multiples of the least that counts
