@@ -1,7 +1,7 @@
 """Observation to command at 1 kHz, through real rclpy, beside a node that only echoes.
 
-This process plays the base: it publishes odometry along a demonstrated path, and times the
-command that comes back from a node in another process. The policy is the shipped nav_dual_path
+This process plays the base: it publishes odometry, and times and obeys the command that
+comes back from a node in another process. The policy is the shipped nav_dual_path
 with its rate set to 1 kHz, so that every observation runs the network.
 
     python benchmarks/ros_latency.py [--seconds 60] [--json]
@@ -25,12 +25,14 @@ from msgspec.structs import replace
 from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 
-from phaseformer_core.messages import write_state
+from phaseformer_core.geometry import drive
+from phaseformer_core.messages import MESSAGE_TYPES
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_ros.bringup.composition import keep_to_this_computer
 from phaseformer_ros.io.qos import NEWEST
 
 RATE, WARM_UP, LOST = 1000, 1.0, 0.05  # Hz; s not measured; s after which a command is given up
+ODOMETRY = MESSAGE_TYPES["nav_msgs/msg/Odometry"]
 ECHO = """
 import rclpy
 from geometry_msgs.msg import Twist
@@ -76,28 +78,32 @@ class Base:
         self.node.create_subscription(Twist, "cmd_vel", self._receive, NEWEST)
         self.node.create_timer(LOST, lambda: None)  # wakes the executor if nothing comes
         self._entity = policy.description.task.entities["base"]
-        self._path, self._message = policy.tensors["paths"][0], Odometry()
+        self._pose, self._message = policy.description.task.origin, Odometry()
+        self._twist, self._moved = (0.0, 0.0), time.perf_counter()
+        self._message.header.frame_id = "map"  # odometry would need a mark
         self._answered = 0.0
 
-    def _receive(self, _):
-        self._answered = time.perf_counter()
+    def _receive(self, twist):
+        self._answered, self._twist = time.perf_counter(), (twist.linear.x, twist.angular.z)
 
-    def round_trip(self, progress):
-        write_state(self._message, self._path[int(progress * len(self._path))], self._entity, 1.0)
+    def round_trip(self):
+        before, self._moved = self._moved, time.perf_counter()
+        self._pose = drive(self._pose, *self._twist, self._moved - before)
+        ODOMETRY.write_state(self._message, self._pose, self._entity, 1.0)
         sent = time.perf_counter()
         self._poses.publish(self._message)
         while self._answered < sent and time.perf_counter() < sent + LOST:
             self._executor.spin_once()
         return self._answered - sent if self._answered > sent else np.inf
 
-    def drive(self, seconds, progress):
+    def round_trips(self, seconds):
         """The round trips, in seconds. One that overruns its period delays the next."""
         trips, began = [], time.perf_counter()
         due = began
         while (now := time.perf_counter()) < began + seconds:
             time.sleep(max(due - now, 0))
             due = max(due + 1 / RATE, now)
-            trips.append(self.round_trip(progress * (now - began) / seconds))
+            trips.append(self.round_trip())
         return np.array(trips)
 
 
@@ -109,11 +115,11 @@ def measure(index, nodes, policy, seconds):
         for code, parameters in nodes:
             process, ready = start(code, namespace, parameters)
             processes.append(process)
-        if not any(base.round_trip(0) < LOST for _ in range(600)):
+        if not any(base.round_trip() < LOST for _ in range(600)):
             sys.exit("no command came")
-        base.drive(WARM_UP, 0.0)
+        base.round_trips(WARM_UP)
         before = megabytes(process.pid)
-        trips = base.drive(seconds, 0.7)  # short of the goal, which would end the episode
+        trips = base.round_trips(seconds)
         after = megabytes(process.pid)
     finally:
         for each in processes:
@@ -126,6 +132,17 @@ def measure(index, nodes, policy, seconds):
     return figures | {"rss_mb": after, "growth_mb": after - before}
 
 
+def policy_parameters(path, seconds):
+    """The robot goes so slowly that it stays short of the goal, which would end the episode."""
+    return [f"policy:={path}", "autostart:=true", f"max_speed:={5 / (seconds + 5)}"]
+
+
+def fast_policy(seconds):
+    policy = Policy.load("nav_dual_path")
+    task = replace(policy.description.task, rate=float(RATE), time_limit=seconds + 100)
+    return dataclasses.replace(policy, description=replace(policy.description, task=task))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=60, help="for each path (default 60)")
@@ -133,12 +150,10 @@ def main():
     arguments = parser.parse_args()
     keep_to_this_computer()
     rclpy.init(args=[])
-    policy = Policy.load("nav_dual_path")
-    task = replace(policy.description.task, rate=float(RATE), time_limit=arguments.seconds + 100)
-    policy = dataclasses.replace(policy, description=replace(policy.description, task=task))
+    policy = fast_policy(arguments.seconds)
     with tempfile.TemporaryDirectory() as folder:
         policy.save(path := Path(folder) / "fast.safetensors")
-        driver, given = NODE.format("policy_node"), [f"policy:={path}", "autostart:=true"]
+        driver, given = NODE.format("policy_node"), policy_parameters(path, arguments.seconds)
         paths = {
             "echo": [(ECHO, [])],
             "internal phase": [(driver, given)],
