@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 from phaseformer_core.evaluation import metrics
 from phaseformer_core.evaluation.episodes import evaluate, run_episode
-from phaseformer_core.evaluation.report import describe, percent
+from phaseformer_core.evaluation.summary_text import describe, percent
 from phaseformer_core.plotting import episodes as figures
 from phaseformer_core.sims.base import disturbed, make_simulator
 from phaseformer_core.sims.navigation.planner import plan

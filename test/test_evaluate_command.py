@@ -58,7 +58,7 @@ def test_gym_gives_the_same_figures(evaluate):
     [
         ("missing.safetensors", "no such policy"),
         ("nav_dual_path -o policy.safetensors", "must end in"),
-        ("nav_dual_path --gym", "not Push-T"),
+        ("nav_dual_path --gym", "no Gymnasium twin"),
         ("nav_dual_path --loss 10", "loss"),
         ("nav_dual_path --noise nan", "noise"),
         ("nav_dual_path --max-speed -1", "speed"),

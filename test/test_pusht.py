@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from phaseformer_core.datasets.loading import load_demonstrations
 from phaseformer_core.sims.base import make_simulator
-from phaseformer_core.sims.gymnasium import GymPushT
 from phaseformer_core.sims.pusht import shapes as tee
 from phaseformer_core.task import load_task
 
@@ -17,7 +16,7 @@ TASK = load_task("pusht")
 @pytest.fixture(scope="module")
 def gym():
     pytest.importorskip("gym_pusht")
-    return GymPushT(TASK)
+    return make_simulator(TASK).in_gymnasium()
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def demos(public_data):
 
 def place_in_gym(gym, state):
     gym.reset(0)
-    environment = gym.environment
+    environment = gym.environment.unwrapped
     environment._setup()
     environment.agent.position = tuple(state[:2])
     environment.block.angle = state[4]
@@ -49,7 +48,7 @@ def test_human_demonstrations_replay_as_in_gym(gym, demos):
         place_in_gym(gym, states[0])
         for action in actions:
             assert simulator.step(action) == pytest.approx(gym.step(action), abs=1e-6)
-            assert simulator.coverage == pytest.approx(gym.coverage, abs=1e-6)
+            assert simulator.coverage == pytest.approx(gym.info["coverage"], abs=1e-6)
         assert simulator.episode_score == pytest.approx(gym.episode_score, abs=1e-6)
 
 
@@ -65,7 +64,9 @@ def test_human_demonstrations_replay_as_recorded(demos):
 @given(x=st.floats(100, 400), y=st.floats(100, 400), yaw=st.floats(-7, 7))
 def test_coverage_is_that_of_gym(gym, x, y, yaw):
     place_in_gym(gym, (0, 0, x, y, yaw))
-    assert tee.coverage(x, y, yaw) == pytest.approx(gym.environment._get_coverage(), abs=1e-9)
+    assert tee.coverage(x, y, yaw) == pytest.approx(
+        gym.environment.unwrapped._get_coverage(), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(

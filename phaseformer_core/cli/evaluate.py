@@ -2,14 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from .options import add_json, add_seed, integer, report
-
-if TYPE_CHECKING:
-    from ..sims.base import Simulator
-    from ..task import Task
 
 FORMATS = (".png", ".jpg", ".pdf", ".svg")
 DISTURBANCES = {
@@ -40,17 +35,21 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..evaluation.episodes import evaluate
     from ..evaluation.metrics import summarise
-    from ..evaluation.report import describe, percent
+    from ..evaluation.summary_text import describe, percent
     from ..plotting import episodes as figures
     from ..runtime.controller import Controller
+    from ..sims import SIMULATORS
+    from ..sims.base import disturbed, make_simulator
 
     name = Path(arguments.policy).stem
     picture = arguments.output or Path(f"{name}.png")
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
     controller = Controller.load(arguments.policy, max_speed=arguments.max_speed)
-    simulator = _simulator(controller.task, arguments)
-    task, rules = simulator.task, simulator.published
+    changes = {key: value for key in DISTURBANCES if (value := getattr(arguments, key)) is not None}
+    task = disturbed(controller.task, **changes) if changes else controller.task
+    simulator = make_simulator(task).in_gymnasium() if arguments.gym else make_simulator(task)
+    rules = simulator.published
     # Ending at the first success measures something else than stopping there, so give both.
     both = not arguments.published and rules and rules.ends_on_success
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
@@ -66,9 +65,10 @@ def run(arguments: argparse.Namespace) -> None:
         summaries.append({"protocol": protocol} | summarise(runs[-1], task))
         texts.append(describe(summaries[-1], rules if published else None))
 
-    pictures = [picture, picture.with_suffix(".gif")] if task.has_objects else [picture]
+    pictures = [picture, picture.with_suffix(".gif")] if figures.shows_objects(task) else [picture]
     given = {k: v for k in (*DISTURBANCES, "max_speed") if (v := getattr(arguments, k)) is not None}
-    where = "gym-pusht" if arguments.gym else "the built-in simulator"
+    kind = (simulator.task.simulator or {})["kind"]
+    where = "the built-in simulator" if kind in SIMULATORS else kind
     facts = {"policy": arguments.policy, "task": task.name, "gym": arguments.gym, "seed": seeds[0]}
     facts |= given | summaries[0] | {"pictures": list(map(str, pictures))}
     facts |= {"published": summaries[1]} if both else {}
@@ -78,19 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
     report(arguments, facts, "\n".join([heading, *texts]))
     title = f"{name}: {percent(facts['success_rate'])} success, {facts['protocol']} protocol"
     figures.save_picture(picture, task, runs[0], title)
-    if task.has_objects:
+    if pictures[1:]:
         figures.save_animation(pictures[1], task, runs[0])
     if not arguments.json:
         print("Drew", " and ".join(facts["pictures"]))
-
-
-def _simulator(task: "Task", arguments: argparse.Namespace) -> "Simulator":
-    from ..sims.base import disturbed, make_simulator
-
-    given = {key: value for key in DISTURBANCES if (value := getattr(arguments, key)) is not None}
-    task = disturbed(task, **given) if given else task
-    if not arguments.gym:
-        return make_simulator(task)
-    from ..sims.gymnasium import GymPushT
-
-    return GymPushT(task)

@@ -30,11 +30,12 @@ def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
     from ..experiments.studies.cache import Cache
     from ..experiments.studies.latency import time_runs
-    from ..experiments.studies.reporting import finished_runs, write_report
-    from ..experiments.studies.running import carry_out
-    from ..experiments.studies.runs import plan_runs
-    from ..experiments.studies.study import load_budget, load_study
-    from ..experiments.studies.workers import local_workers, ray_workers
+    from ..experiments.studies.output_folder import finished_runs, write_report
+    from ..experiments.studies.process_pool import local_workers
+    from ..experiments.studies.ray_cluster import ray_workers
+    from ..experiments.studies.run_grid import plan_runs
+    from ..experiments.studies.scheduler import run_missing
+    from ..experiments.studies.study_file import load_budget, load_study
 
     study, budget = load_study(arguments.study), load_budget(arguments.budget)
     runs = plan_runs(study, budget, arguments.demos)
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         needed.mkdir(parents=True, exist_ok=True)
     jobs, reused = arguments.jobs, len(finished_runs(runs, cache))
     with ray_workers(arguments.ray, jobs) if arguments.ray else local_workers(jobs) as workers:
-        problems = carry_out(runs, cache, workers)
+        problems = run_missing(runs, cache, workers)
     finished = finished_runs(runs, cache)
     problems |= time_runs(study, finished, cache)
     failures = [f"{run}: {problems[run.key]}" for run in runs if run.key in problems]

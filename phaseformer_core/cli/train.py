@@ -104,6 +104,9 @@ def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrati
     from ..sims.base import make_simulator
 
     simulator = make_simulator(task) if task.simulator else None
+    if simulator:  # the policy will store its settings, so a mistake must show before the training
+        simulator.reset(0)
+        simulator.step(None)
     if arguments.demos:
         return load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     if task.download:

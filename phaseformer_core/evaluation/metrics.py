@@ -23,7 +23,7 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return low if successes else 0.0, high if successes < trials else 1.0
 
 
-def mean_interval(scores: Any) -> tuple[float, float]:
+def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
     """For the mean of scores from 0 to 1, by the normal approximation."""
     reach = Z * np.std(scores, ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 1.0
     return max(float(np.mean(scores) - reach), 0.0), min(float(np.mean(scores) + reach), 1.0)

@@ -8,9 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..datasets.channels import state_names
 from ..datasets.demonstrations import Demonstrations
-from ..datasets.routes import Routes, positions
+from ..datasets.routes import Routes
 from ..files import replacing
 from ..task import Task
 from .episodes import MOST_DRAWN, ROUTES, draw_scene
@@ -22,8 +21,8 @@ MOST_POINTS = 2000  # of one drawn path
 
 def save_spread(path: Path, demos: Demonstrations, task: Task, routes: Routes) -> None:
     """Paths by route beside each state column's median and 10 to 90% band. Joints have no map."""
-    names = state_names(task)[:MOST_CHANNELS]
-    has_map = task.entities[task.robot].kind != "vector"
+    names = task.state_names[:MOST_CHANNELS]
+    has_map = task.entities[task.robot].space.is_spatial
     figure = Figure((12 if has_map else 7, max(5.6, 1.2 * len(names))), 110, layout="constrained")
     grid = figure.add_gridspec(len(names), 1 + has_map, width_ratios=[1.3, 1][not has_map :])
     if has_map:
@@ -53,7 +52,7 @@ def _align_turns(angles: np.ndarray) -> None:
 
 
 def _draw_paths(axes: Axes, demos: Demonstrations, task: Task, routes: Routes) -> None:
-    paths = [positions(states, task) for states, _ in demos]
+    paths = [states[:, task.columns(task.robot)][:, :2] for states, _ in demos]
     for route, colour in zip(range(len(routes)), COLOURS, strict=False):
         drawn = [paths[i] for i in np.flatnonzero(routes.labels == route)[:MOST_DRAWN]]
         lines = [line[:: 1 + len(line) // MOST_POINTS] for line in drawn]
@@ -61,7 +60,7 @@ def _draw_paths(axes: Axes, demos: Demonstrations, task: Task, routes: Routes) -
         axes.add_collection(LineCollection(lines, color=colour, alpha=alpha, lw=0.8, zorder=2))
         axes.plot(*np.array([line[0] for line in drawn]).T, ".", color="black", markersize=4)
     for fork in routes.forks:
-        axes.plot(*fork.position, "D", color="#d1211b", markeredgecolor="white")
+        axes.plot(*fork.position[:2], "D", color="#d1211b", markeredgecolor="white")
     draw_scene(axes, task)
 
 

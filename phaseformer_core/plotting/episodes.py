@@ -25,6 +25,11 @@ MOST_DRAWN = 512  # episodes of one colour; more would only blot it
 MOST_FRAMES = 320
 
 
+def shows_objects(task: Task) -> bool:
+    """Whether the task has objects with a shape, and so is best seen as an animation."""
+    return any(task.entities[name].space.is_spatial for name in task.passive)
+
+
 def draw_scene(axes: Axes, task: Task) -> Scene:
     """The shapes that never move, to scale and with y upwards."""
     scene = scene_of(task)
@@ -41,28 +46,38 @@ def draw_scene(axes: Axes, task: Task) -> Scene:
 
 
 def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[Line2D]:
-    """The robot's paths, or where the objects ended, by route and outcome. Returns a legend."""
-    scene = draw_scene(axes, task)
+    """Draw episodes in the colours of their routes and outcomes, and return a legend.
+
+    It shows where the objects ended, or else the robot's paths, or else its joints over time.
+    """
+    has_map = shows_objects(task) or task.entities[task.robot].space.is_spatial
+    scene = draw_scene(axes, task) if has_map else None
+    if not has_map:
+        axes.set(xlabel="seconds", ylabel="joint positions")
     legend = []
     for (failed, label, colour), group in sorted(_groups(task, episodes).items()):
         drawn = group[:MOST_DRAWN]
         alpha = min(max(4 / len(drawn) ** 0.5, 0.2), 0.9)
-        if task.has_objects:
+        if scene and shows_objects(task):
             shapes = [s for e in drawn for s in scene.moving_shapes(e.states[-1])]
             lines = [np.vstack([s.outline, s.outline[0]]) for s in shapes if s.role == "object"]
         else:
-            lines = [episode.states[:, :2] for episode in drawn]
+            lines = [line for episode in drawn for line in _robot_lines(task, episode.states)]
             ends = np.array([line[-1] for line in lines]).T
             axes.plot(*ends, "x" if failed else ".", color=colour, markersize=5 if failed else 2)
         axes.add_collection(LineCollection(lines, color=colour, alpha=alpha, linewidth=0.7))
         legend.append(Line2D([], [], color=colour, label=f"{label} ({len(group):,})"))
+    axes.autoscale_view()
     return legend
 
 
 def save_picture(path: Path, task: Task, episodes: Sequence[Episode], title: str) -> None:
     """`draw_episodes` as a file, in the format of its suffix."""
     figure = Figure((7, 6.4), dpi=120)
-    legend = draw_episodes(figure.add_axes((0.02, 0.1, 0.96, 0.83)), task, episodes)
+    axes = figure.add_axes((0.02, 0.1, 0.96, 0.83))
+    legend = draw_episodes(axes, task, episodes)
+    if axes.axison:  # its labels need room
+        axes.set_position((0.12, 0.17, 0.84, 0.76))
     figure.suptitle(title, parse_math=False)
     figure.legend(handles=legend, loc="lower center", ncol=3, frameon=False)
     with replacing(path) as partial:
@@ -79,6 +94,8 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     movers = []
     for axes, (name, episode) in zip(figure.subplots(1, 3), shown.items(), strict=True):
         scene = draw_scene(axes, task)
+        if not scene.bounds:
+            _fit_to(axes, scene, episode.states)
         result = f"{episode.outcome}, {episode.driven / task.rate:.1f} s"
         axes.set_title(f"{name} (seed {episode.seed})\n{result}", fontsize=10)
         movers.append(PolyCollection([], animated=True, linewidth=0.3))
@@ -102,6 +119,22 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
         first.save(
             partial, save_all=True, append_images=rest, duration=pace, loop=0, optimize=False
         )
+
+
+def _robot_lines(task: Task, states: np.ndarray) -> list[np.ndarray]:
+    """Its path from above, or each of its joints against time."""
+    robot = states[:, task.columns(task.robot)]
+    if task.entities[task.robot].space.is_spatial:
+        return [robot[:, :2]]
+    return [np.column_stack([np.arange(len(robot)) / task.rate, joint]) for joint in robot.T]
+
+
+def _fit_to(axes: Axes, scene: Scene, states: np.ndarray) -> None:
+    """Widen the view to hold the moving shapes throughout an episode."""
+    shapes = [shape for state in states for shape in scene.moving_shapes(state)]
+    axes.update_datalim(np.vstack([shape.outline for shape in shapes]))
+    axes.autoscale_view()
+    axes.set(xticks=[], yticks=[])
 
 
 def _in_palette(canvas: FigureCanvasAgg, palette: Image.Image | None) -> Image.Image:

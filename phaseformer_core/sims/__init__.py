@@ -14,18 +14,21 @@ SIMULATORS = {
     "navigation": ".navigation.simulator:NavigationSimulator",
     "pusht": ".pusht.simulator:PushTSimulator",
 }
+_ADAPTER = ".gymnasium:GymnasiumSimulator"
+_GYMNASIUM_ID = re.compile(r"(\w+(\.\w+)*:)?[\w./-]+-v\d+")
 _CLASS = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def import_simulator(kind: object, source: object) -> type[Any]:
     """The subclass of `base.Simulator` that `kind` names. An error names `source`."""
     name = str(kind)
-    if name not in SIMULATORS and not _CLASS.fullmatch(name):
+    path = _ADAPTER if _GYMNASIUM_ID.fullmatch(name) else SIMULATORS.get(name)
+    if not (path or _CLASS.fullmatch(name)):
         raise InputError(
-            f"{source}: `simulator.kind` is `{name}`; choose from {', '.join(SIMULATORS)}, "
-            "or give `module:Class`"
+            f"{source}: `simulator.kind` is `{kind or ''}`; choose from {', '.join(SIMULATORS)}, "
+            "or give `module:Class` or a Gymnasium id such as `package:Name-v0`"
         )
-    module, _, attribute = SIMULATORS.get(name, name).partition(":")
+    module, _, attribute = (path or name).partition(":")
     try:
         found = getattr(import_module(module, __name__), attribute, None)
     except ImportError as error:

@@ -44,6 +44,8 @@ class Simulator(ABC):
     state: np.ndarray
     #: Set it, to "collision" for example, to end the episode with that outcome.
     failure = ""
+    #: Set it to end the episode now, as a success if it is `on_goal`.
+    finished = False
     #: From 0 to 1, if the benchmark scores episodes.
     episode_score: float | None = None
 
@@ -104,6 +106,12 @@ class Simulator(ABC):
         """Its own figures for a set of episodes, given the true states of each."""
         return {}
 
+    def in_gymnasium(self) -> "Simulator":
+        """The same world as a Gymnasium environment, for `evaluate --gym`."""
+        raise InputError(
+            f"the simulator of task {self.task.name} has no Gymnasium twin; leave out `gym`"
+        )
+
     def expert(self) -> ArrayLike:
         """The action that a demonstrator takes in `state`."""
         raise InputError(
@@ -135,7 +143,7 @@ class Simulator(ABC):
 
     def reset(self, seed: int) -> np.ndarray:
         """Begin an episode, and return its first observation."""
-        self.failure, self.episode_score = "", None
+        self.failure, self.finished, self.episode_score = "", False, None
         return self._start_from(self.begin(seed))
 
     def step(self, action: ArrayLike | None, dt: float | None = None) -> np.ndarray | None:
@@ -188,11 +196,11 @@ class Simulator(ABC):
             actions.append(np.clip(np.array(self.expert(), float), *self.task.action_limits))
             self.step(actions[-1])
             states.append(self.state.copy())
-            if self.failure:
+            if self.failure or self.finished or self.on_goal:
                 break
-            if self.on_goal:
-                return np.array(states), np.array([*actions, actions[-1]])
-        return None
+        if self.failure or not (actions and self.on_goal):
+            return None
+        return np.array(states), np.array([*actions, actions[-1]])
 
 
 def read_settings(task: Task, kind: type[S], source: object = None) -> S:

@@ -14,6 +14,6 @@ def test_a_cut_file(tmp_path, name):
     cache, path, controller = Cache(tmp_path), tmp_path / name, Controller.load("nav_single_path")
     cache.save_training("training", Policy.load("nav_single_path"), {"done": 1})
     cache.save_run("run", {"done": 1}, evaluate(controller, make_simulator(controller.task), [0]))
-    assert cache.facts(path.stem) == {"done": 1}
+    assert cache.measurements(path.stem) == {"done": 1}
     path.write_bytes(path.read_bytes()[:-5])
-    assert cache.facts(path.stem) is None
+    assert cache.measurements(path.stem) is None

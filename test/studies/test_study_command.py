@@ -20,7 +20,7 @@ from phaseformer_core.datasets.demonstrations import Demonstrations
 from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.evaluation.episodes import evaluate
 from phaseformer_core.experiments.speed.torch_devices import decision_call
-from phaseformer_core.experiments.studies.workers import RunError, local_workers
+from phaseformer_core.experiments.studies.process_pool import RunError, local_workers
 from phaseformer_core.sims.base import make_simulator
 
 SMALL = {"network": {"width": 16, "depth": 1}, "training": {"steps": 20, "batch": 16}}

@@ -13,16 +13,17 @@ from scipy.stats import ttest_ind
 
 from phaseformer_core import Controller, InputError
 from phaseformer_core.datasets.demonstrations import Demonstrations
-from phaseformer_core.experiments.studies import runs as planning
-from phaseformer_core.experiments.studies import work
+from phaseformer_core.experiments.studies import run_grid as planning
 from phaseformer_core.experiments.studies.cache import Cache
-from phaseformer_core.experiments.studies.pareto import frontier
-from phaseformer_core.experiments.studies.reporting import write_report
-from phaseformer_core.experiments.studies.results import welch
-from phaseformer_core.experiments.studies.study import Study, load_budget, load_study
+from phaseformer_core.experiments.studies.output_folder import write_report
+from phaseformer_core.experiments.studies.pareto_plot import frontier
+from phaseformer_core.experiments.studies.seed_statistics import welch
+from phaseformer_core.experiments.studies.study_file import Study, load_budget, load_study
+from phaseformer_core.experiments.studies.train_and_evaluate import evaluate_run
 from phaseformer_core.files import shipped
 from phaseformer_core.settings import convert
 from phaseformer_core.sims.navigation.planner import plan
+from phaseformer_core.sims.navigation.simulator import NavigationSimulator
 
 QUICK = load_budget("quick")
 CASE = {"task": "nav_dual_path", "measures": ["success"]}
@@ -33,7 +34,9 @@ def few_demonstrations(monkeypatch):
     pushes = Demonstrations(
         np.arange(600.0).reshape(-1, 5), np.zeros((120, 2)), np.arange(2, 121, 2), 10
     )
-    monkeypatch.setattr(planning, "plan", lambda task, seed: plan(task, 4, seed))
+    monkeypatch.setattr(
+        NavigationSimulator, "demonstrate", lambda self, seed: plan(self.task, 4, seed)
+    )
     monkeypatch.setattr(planning, "load_demonstrations", lambda paths, task: pushes)
     monkeypatch.setattr(planning, "load_recipe", _remembered(planning.load_recipe))
 
@@ -154,7 +157,7 @@ def test_tables_and_figures_from_real_episodes(tmp_path):
     runs, kept = planning.plan_runs(study, QUICK), Cache(tmp_path / "cache")
     policy, finished = Controller.load("nav_dual_path").policy, {}
     for run, success in zip(runs, [100, 10, 99.98, 30], strict=True):
-        facts, episodes = work.judge(run, policy)
+        facts, episodes = evaluate_run(run, policy)
         assert facts["success"] == 100 and 0 < facts["mmd"] < 1000
         kept.save_run(run.key, facts, episodes)
         if episodes:
@@ -174,8 +177,8 @@ def test_holding_still_where_phase_ends_is_measured_apart():
     case = {"task": "pusht", "protocol": {"ending": "phase", "episodes": 2}}
     [run] = planning.plan_runs(study_of(case), QUICK, ["demos"])
     policy = Controller.load("pusht").policy
-    facts, episodes = work.judge(run, policy)
+    facts, episodes = evaluate_run(run, policy)
     assert all(e.reason == "phase" or e.outcome == "success" for e in episodes)
     assert 0 < facts["position_error"] < 512 and 0 < facts["angle_error"] < 180
     whole = planning.Run("a", "C", run.training, replace(run.protocol, ending="published"), None)
-    assert work.judge(whole, policy)[0]["episode_score"] >= facts["episode_score"]
+    assert evaluate_run(whole, policy)[0]["episode_score"] >= facts["episode_score"]

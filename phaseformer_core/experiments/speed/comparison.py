@@ -3,19 +3,19 @@
 from typing import Any
 
 from ...runtime.controller import Controller
-from .other_runtimes import peer_calls
-from .stopwatch import call_lap, controller_lap, race
+from .other_runtimes import other_runtime_calls
+from .stopwatch import call_timer, controller_timer, time_interleaved
 
 OURS = "Controller.step"
 
 
 def compare(controller: Controller, seconds: float, compile_too: bool) -> dict[str, Any]:
-    """Microseconds by runtime. A baseline runs through torch itself, and has no peers."""
-    laps, parameters = {OURS: controller_lap(controller)}, None
+    """Microseconds by runtime. A baseline runs through torch itself, and is timed alone."""
+    timers, parameters = {OURS: controller_timer(controller)}, None
     if controller.policy.description.network:
-        calls, parameters = peer_calls(controller.policy, compile_too)
-        laps |= {name: call_lap(call) for name, call in calls.items()}
-    timings = {name: timing._asdict() for name, timing in race(laps, seconds).items()}
+        calls, parameters = other_runtime_calls(controller.policy, compile_too)
+        timers |= {name: call_timer(call) for name, call in calls.items()}
+    timings = {name: timing._asdict() for name, timing in time_interleaved(timers, seconds).items()}
     return {"parameters": parameters, "microseconds": timings}
 
 

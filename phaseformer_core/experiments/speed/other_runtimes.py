@@ -23,7 +23,7 @@ from ...settings import convert
 
 
 class _Networks(nn.Module):
-    """The policy and its estimator as one graph, so that a peer pays for one call."""
+    """The policy and its estimator as one graph, so that another runtime pays for one call."""
 
     def __init__(self, model: Regression) -> None:
         super().__init__()
@@ -39,7 +39,9 @@ def randomise(model: nn.Module) -> None:
         nn.init.normal_(weights, std=weights.shape[-1] ** -0.5)
 
 
-def peer_calls(policy: Policy, compile_too: bool) -> tuple[dict[str, Callable[[], Any]], int]:
+def other_runtime_calls(
+    policy: Policy, compile_too: bool
+) -> tuple[dict[str, Callable[[], Any]], int]:
     """One-thread forward passes by runtime, and the number of parameters.
 
     The networks have the policy's shapes and random weights: the file holds only lowered ones.

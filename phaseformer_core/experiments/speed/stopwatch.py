@@ -14,7 +14,7 @@ TURN = 0.05  # s that one contender runs before the next has its turn
 WARM_UP = 3  # calls of a turn that refill the caches, and are not counted
 
 #: Times some calls, in nanoseconds each.
-Lap = Callable[[], list[int]]
+Timer = Callable[[], list[int]]
 
 
 class Timing(NamedTuple):
@@ -36,12 +36,12 @@ def observations_for(controller: Controller) -> list[np.ndarray]:
     return list(states)
 
 
-def controller_lap(controller: Controller) -> Lap:
+def controller_timer(controller: Controller) -> Timer:
     """Whole steps, with the episode begun again, untimed, whenever it ends."""
     observations, clock, step = observations_for(controller), time.perf_counter_ns, controller.step
     least = controller.policy.description.actions.execute
 
-    def lap() -> list[int]:
+    def timer() -> list[int]:
         controller.reset()
         times: list[int] = []
         deadline = clock() + TURN * 1e9
@@ -56,13 +56,13 @@ def controller_lap(controller: Controller) -> Lap:
                 break
         return times
 
-    return lap
+    return timer
 
 
-def call_lap(call: Callable[[], Any]) -> Lap:
+def call_timer(call: Callable[[], Any]) -> Timer:
     clock = time.perf_counter_ns
 
-    def lap() -> list[int]:
+    def timer() -> list[int]:
         times = []
         for _ in range(50):
             began = clock()
@@ -70,24 +70,24 @@ def call_lap(call: Callable[[], Any]) -> Lap:
             times.append(clock() - began)
         return times
 
-    return lap
+    return timer
 
 
-def race(laps: Mapping[str, Lap], seconds: float) -> dict[str, Timing]:
+def time_interleaved(timers: Mapping[str, Timer], seconds: float) -> dict[str, Timing]:
     """Give each contender `seconds` in all, in short turns, so that all meet the same machine."""
-    times: dict[str, list[int]] = {name: [] for name in laps}
-    finish = time.perf_counter() + seconds * len(laps)
+    times: dict[str, list[int]] = {name: [] for name in timers}
+    finish = time.perf_counter() + seconds * len(timers)
     while time.perf_counter() < finish or not all(times.values()):
-        for name, lap in laps.items():
-            turn, deadline = lap(), time.perf_counter() + TURN
+        for name, timer in timers.items():
+            turn, deadline = timer(), time.perf_counter() + TURN
             while time.perf_counter() < deadline:
-                turn += lap()
+                turn += timer()
             times[name] += turn[WARM_UP if len(turn) > 10 * WARM_UP else 0 :]
     return {name: _timing(nanoseconds) for name, nanoseconds in times.items()}
 
 
 def time_controller(controller: Controller, seconds: float = 1.0) -> Timing:
-    return race({"step": controller_lap(controller)}, seconds)["step"]
+    return time_interleaved({"step": controller_timer(controller)}, seconds)["step"]
 
 
 def _timing(nanoseconds: Sequence[int]) -> Timing:

@@ -1,5 +1,6 @@
-"""Studies: many recipes, trained over several seeds and compared.
+"""Studies: many recipes, each trained with several seeds, evaluated and compared.
 
-A study file and a budget (`study`) become runs (`runs`), which workers (`workers`) carry out
-(`work`, `running`) into a cache (`cache`); their statistics (`results`) become tables and figures.
+`study_file` reads a study and a budget, and `run_grid` lists their runs. `scheduler` has those that
+`cache` lacks done by `train_and_evaluate`, in a `process_pool` or on a `ray_cluster`.
+`output_folder` then writes `seed_statistics` as tables and plots.
 """

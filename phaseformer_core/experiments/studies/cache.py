@@ -1,4 +1,4 @@
-"""Finished work on disk. A key's .json is written last, so it marks work that is whole."""
+"""Finished trainings and evaluations on disk. The .json is written last, and marks the rest."""
 
 import json
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from ...evaluation.episodes import Episode
 from ...files import replacing
 from ...runtime.policy_file import Policy
-from .work import Facts
+from .train_and_evaluate import Measurements
 
 _ARRAYS = "states", "actions", "phases"
 
@@ -20,7 +20,7 @@ _ARRAYS = "states", "actions", "phases"
 class Cache:
     folder: Path
 
-    def facts(self, key: str) -> Facts | None:
+    def measurements(self, key: str) -> Measurements | None:
         """None for work that is missing or has a file cut short, so that it is done again."""
         episodes, policy = self.folder / f"{key}.npz", self.policy_path(key)
         try:
@@ -44,11 +44,11 @@ class Cache:
             parts = zip(json.loads(str(file["rest"])), *arrays, strict=True)
             return [Episode(seed, *own, *rest) for (seed, *rest), *own in parts]
 
-    def save_training(self, key: str, policy: Policy, facts: Facts) -> None:
+    def save_training(self, key: str, policy: Policy, measured: Measurements) -> None:
         policy.save(self.policy_path(key))
-        self._finish(key, facts)
+        self._finish(key, measured)
 
-    def save_run(self, key: str, facts: Facts, episodes: list[Episode]) -> None:
+    def save_run(self, key: str, measured: Measurements, episodes: list[Episode]) -> None:
         if episodes:
             rest = [(e.seed, e.outcome, e.reason, e.driven, e.episode_score) for e in episodes]
             arrays: dict = {"rest": json.dumps(rest)}
@@ -58,8 +58,8 @@ class Cache:
                 arrays[f"{name}_ends"] = np.cumsum([len(part) for part in parts])
             with replacing(self.folder / f"{key}.npz") as partial:
                 np.savez(partial, **arrays)
-        self._finish(key, facts)
+        self._finish(key, measured)
 
-    def _finish(self, key: str, facts: Facts) -> None:
+    def _finish(self, key: str, measured: Measurements) -> None:
         with replacing(self.folder / f"{key}.json") as partial:
-            partial.write_text(json.dumps(facts))
+            partial.write_text(json.dumps(measured))

@@ -3,12 +3,11 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...files import replacing
 from .measures import MEASURES
-from .results import Result
-from .study import Study
+from .seed_statistics import Result
+from .study_file import Study
 
 LEGEND = (
     "Each figure is the mean ± the standard deviation over training seeds. p is from Welch's "
@@ -28,7 +27,7 @@ def markdown(study: Study, results: list[Result], notes: Sequence[str]) -> str:
     return "\n\n".join([*parts, *study.notes, *notes]) + "\n"
 
 
-def save_csv(path: Path, records: list[dict[str, Any]]) -> None:
+def save_csv(path: Path, records: list[dict[str, object]]) -> None:
     columns = dict.fromkeys(key for record in records for key in record)
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(columns))
@@ -36,7 +35,7 @@ def save_csv(path: Path, records: list[dict[str, Any]]) -> None:
         writer.writerows({key: _inert(value) for key, value in r.items()} for r in records)
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> object:
     """A spreadsheet would run text that begins like a formula."""
     if isinstance(value, tuple):
         return " ".join(f"{number:g}" for number in value)

@@ -9,15 +9,22 @@ from collections.abc import Sequence
 
 import numpy as np
 import pymunk
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ...geometry import compose, wrap
 from ...task import Task
 from ..base import Published, Simulator, require_layout
+from ..gymnasium import GymnasiumSimulator
 from ..scene import Scene, disc, placed, rectangle
 from . import shapes as tee
 
-PUBLISHED = Published(steps=300, ends_on_success=True)
+GYM_PUSHT = {
+    "kind": "gym_pusht:gym_pusht/PushT-v0",
+    "action_dtype": "float64",  # it takes them unrounded, as this simulator does
+    "score": "reward",
+    "runs_on": True,  # the default protocol judges the block once the pusher has stopped
+}
 STIFFNESS, DAMPING, TICK = 100.0, 20.0, 0.01  # the pusher's servo; seconds per physics step
 CENTRE = 0.0, 45.0, 0.0  # the block's, in its own frame
 
@@ -45,7 +52,7 @@ def _build_table() -> tuple[pymunk.Space, pymunk.Body, pymunk.Body]:
 class PushTSimulator(Simulator):
     """A state is (pusher x, y, block x, y, yaw), in pixels, with the yaw in [0, 2π)."""
 
-    published = PUBLISHED
+    published = Published(steps=300, ends_on_success=True)
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -106,6 +113,10 @@ class PushTSimulator(Simulator):
         distances = [math.dist(compose(end, CENTRE)[:2], goal) for end in ends]
         angles = [math.degrees(abs(wrap(end[2] - tee.GOAL[2]))) for end in ends]
         return {"position_error": float(np.mean(distances)), "angle_error": float(np.mean(angles))}
+
+    def in_gymnasium(self) -> Simulator:
+        task = replace(self.task, simulator=GYM_PUSHT)
+        return GymnasiumSimulator(task, advice="pip install gym-pusht 'pymunk<7'")
 
     def _clear_table(self, x: float, y: float) -> None:
         # A used space remembers contacts, and the episode would depend on the one before.

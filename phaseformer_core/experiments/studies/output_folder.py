@@ -1,36 +1,37 @@
-"""A study's folder of tables and figures."""
+"""Write a study's output folder: its tables and its plots."""
 
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from ...files import replacing
 from ...plotting.episodes import save_animation
 from .cache import Cache
-from .pareto import save_pareto
-from .plots import save_seeds
-from .results import Result, gather
-from .rollouts import save_marginals, save_rollouts
-from .runs import Run
-from .study import Study
+from .pareto_plot import save_pareto
+from .rollout_plots import save_marginals, save_rollouts
+from .run_grid import Run
+from .seed_plot import save_seeds
+from .seed_statistics import Result, seed_statistics
+from .study_file import Study
 from .tables import markdown, save_csv
-from .work import Facts
+from .train_and_evaluate import Measurements
 
 
-def finished_runs(runs: list[Run], cache: Cache) -> dict[Run, Facts]:
+def finished_runs(runs: list[Run], cache: Cache) -> dict[Run, Measurements]:
     """What was measured of each run and of its training."""
-    found = {run: cache.facts(run.key) for run in runs}
+    found = {run: cache.measurements(run.key) for run in runs}
     return {
-        run: facts | (cache.facts(run.training.key) or {}) for run, facts in found.items() if facts
+        run: measured | (cache.measurements(run.training.key) or {})
+        for run, measured in found.items()
+        if measured
     }
 
 
 def write_report(
-    folder: Path, study: Study, finished: dict[Run, Facts], cache: Cache, notes: list[str]
-) -> tuple[dict[str, Any], str]:
+    folder: Path, study: Study, finished: dict[Run, Measurements], cache: Cache, notes: list[str]
+) -> tuple[dict[str, object], str]:
     """Returns the report as data, and as Markdown."""
-    results = gather(study, finished)
+    results = seed_statistics(study, finished)
     wanted = {measure for case in study.cases.values() for measure in case.measures}
     if "cuda_time" in wanted - {result.measure for result in results}:
         notes = [*notes, "CUDA timing was not run: it needs a GPU that torch can use."]
@@ -40,9 +41,9 @@ def write_report(
     save_csv(folder / "table.csv", records)
     runs = [
         {"row": run.row, "case": run.case, "seed": run.training.seed}
-        | facts
+        | measured
         | {"policy": str(cache.policy_path(run.training.key))}
-        for run, facts in finished.items()
+        for run, measured in finished.items()
     ]
     save_csv(folder / "runs.csv", runs)
     if results:

@@ -3,8 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..sims.base import Published
 from .episodes import SETTLING
+
+#: The keys that any summary may have. The others are its simulator's own metrics.
+GENERAL = {
+    *("protocol", "episodes", "outcomes", "stop_reasons", "mean_seconds", "failed_seeds"),
+    *("successes", "success_rate", "success_interval", "self_stopped_successes"),
+    *("episode_score", "episode_score_interval"),
+}
 
 
 def describe(summary: Mapping[str, Any], published: Published | None) -> str:
@@ -20,10 +29,13 @@ def describe(summary: Mapping[str, Any], published: Published | None) -> str:
     rows["outcomes"] = _counts(summary["outcomes"])
     if summary["stop_reasons"]:
         rows["stop reasons"] = _counts(summary["stop_reasons"])
-    if len(shares := summary.get("route_shares", ())) > 1:
-        rows["route shares"] = ", ".join(map(percent, shares))
+    for name in [name for name in summary if name not in GENERAL]:
+        values, is_share = np.ravel(summary[name]), name.endswith("_shares")
+        if len(values) > is_share:  # a lone share is always the whole
+            texts = (percent(value) if is_share else f"{value:.4g}" for value in values)
+            rows[name.replace("_", " ")] = ", ".join(texts)
     rows["mean duration"] = f"{summary['mean_seconds']:.1f} s"
-    return "\n".join([_heading(published), *(f"  {k:<15}{text}" for k, text in rows.items())])
+    return "\n".join([_heading(published), *(f"  {k:<14} {text}" for k, text in rows.items())])
 
 
 def percent(share: float) -> str:

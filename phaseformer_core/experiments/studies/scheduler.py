@@ -1,4 +1,4 @@
-"""Carry out the runs that the cache lacks."""
+"""Hand the runs that the cache lacks to workers, and cache what they return."""
 
 import shutil
 import sys
@@ -9,31 +9,31 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...runtime.policy_file import Policy
-from . import work
 from .cache import Cache
-from .runs import Run
-from .workers import RunError, Workers
+from .process_pool import RunError, Workers
+from .run_grid import Run
+from .train_and_evaluate import evaluate_run, train
 
 
-def carry_out(runs: list[Run], cache: Cache, workers: Workers) -> dict[str, str]:
+def run_missing(runs: list[Run], cache: Cache, workers: Workers) -> dict[str, str]:
     """Returns why runs failed, by key. They are not cached, so the next call tries them again."""
     groups: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in runs:
-        if cache.facts(run.key) is None or cache.facts(run.training.key) is None:
+        if cache.measurements(run.key) is None or cache.measurements(run.training.key) is None:
             groups[run.training.key].setdefault(run.key, run)
     total, failures = len({run.key for run in runs}), {}
     done = total - sum(map(len, groups.values()))
     progress = tqdm(total=total, initial=done, unit="run", disable=None, smoothing=0)
 
     def serve(group: dict[str, Run]) -> None:
-        """One policy, and each evaluation of it."""
+        """Train one policy, or load it, and do each of its evaluations."""
         policy, problem = None, ""
         for run in group.values():
             try:
                 if problem and not policy:
                     raise RunError(problem)
                 policy = policy or _trained(run, cache, workers)
-                cache.save_run(run.key, *workers.call(work.judge, run, policy))
+                cache.save_run(run.key, *workers.call(evaluate_run, run, policy))
             except (RunError, InputError) as error:
                 problem = failures[run.key] = str(error)
             progress.update()
@@ -50,7 +50,7 @@ def carry_out(runs: list[Run], cache: Cache, workers: Workers) -> dict[str, str]
 
 def _trained(run: Run, cache: Cache, workers: Workers) -> Policy:
     key = run.training.key
-    if cache.facts(key) is None or not cache.policy_path(key).exists():
-        cache.save_training(key, *workers.call(work.train, run.training, cache.checkpoints(key)))
+    if cache.measurements(key) is None or not cache.policy_path(key).exists():
+        cache.save_training(key, *workers.call(train, run.training, cache.checkpoints(key)))
         shutil.rmtree(cache.checkpoints(key), ignore_errors=True)
     return Policy.load(cache.policy_path(key))

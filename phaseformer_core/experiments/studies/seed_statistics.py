@@ -8,9 +8,9 @@ from scipy.stats import ttest_ind_from_stats
 
 from ...recipe import Recipe
 from .measures import MEASURES
-from .runs import Run
-from .study import Study
-from .work import Facts
+from .run_grid import Run
+from .study_file import Study
+from .train_and_evaluate import Measurements
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ def welch(ours: list[float], theirs: list[float]) -> float | None:
     return float(ttest_ind_from_stats(*first, *second, equal_var=False).pvalue)
 
 
-def gather(study: Study, finished: dict[Run, Facts]) -> list[Result]:
+def seed_statistics(study: Study, finished: dict[Run, Measurements]) -> list[Result]:
     """In the order of the study's cases, rows and measures."""
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     examples = {(run.row, run.case): run for run in finished}
-    for run, facts in finished.items():
-        for measure, value in facts.items():
+    for run, measured in finished.items():
+        for measure, value in measured.items():
             samples[run.row, run.case, measure].append(value)
     cells = [(r, c, m) for c in study.cases for r in study.rows for m in study.cases[c].measures]
     results = []

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from ...files import replacing
 from .measures import MEASURES
-from .results import Result
+from .seed_statistics import Result
 
 OURS, PUBLISHED = "#0072b2", "#d55e00"
 MOST_COLUMNS = 4

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 
-from .plots import save
-from .results import Result
-from .study import Study
+from .seed_plot import save
+from .seed_statistics import Result
+from .study_file import Study
 
 Point = tuple[float, float]  # µs, episode score
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from ...evaluation.episodes import Episode
 from ...plotting.episodes import draw_episodes
-from .plots import save
-from .runs import Run
+from .run_grid import Run
+from .seed_plot import save
 
 GRID_COLUMNS, MARGINAL_COLUMNS = 5, 8
 BINS = 60

@@ -1,4 +1,4 @@
-"""The runs of a study, each under a key of all that decides its result."""
+"""A study's runs: its rows × cases × seeds, each with a hash of all that decides its result."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,9 +15,8 @@ from ...datasets.loading import load_demonstrations
 from ...errors import InputError
 from ...recipe import Recipe, load_recipe, merge
 from ...sims.base import Simulator, disturbed, make_simulator
-from ...sims.gymnasium import GymPushT
 from ...task import Task, convert_task, load_task
-from .study import Allowance, Budget, Protocol, Study
+from .study_file import Allowance, Budget, Protocol, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +56,13 @@ class Run:
 def plan_runs(study: Study, budget: Budget, demos: list[str] | None = None) -> list[Run]:
     """Seed by seed, so that a study that is cut short has a little of everything.
 
-    `demos` serves the tasks that have no planner. A row is left out of a case if its recipe there
-    is that of the row it is tested against: the change does not apply to that task.
+    `demos` serves the tasks whose simulator has no expert. A row is left out of a case if its
+    recipe there is that of the row it is tested against: the change does not apply to that task.
     """
-    runs, data = [], _Data(demos)
+    runs, data = [], _DemonstrationCache(demos)
     for name, case in study.cases.items():
         task = convert_task(merge(msgspec.to_builtins(load_task(case.task)), case.changes), name)
-        simulator_for(task, case.protocol)  # a mistake shows now, not after the training
+        simulator_for(task, case.protocol).reset(0)  # a mistake shows now, not after the training
         share = budget.with_objects if task.has_objects else budget.robot_alone
         recipes, episodes = {}, {}
         for label, row in study.rows.items():
@@ -86,10 +85,11 @@ def plan_runs(study: Study, budget: Budget, demos: list[str] | None = None) -> l
 
 def simulator_for(task: Task, protocol: Protocol) -> Simulator:
     task = disturbed(task, **protocol.disturbances) if protocol.disturbances else task
-    return GymPushT(task) if protocol.gym else make_simulator(task)
+    simulator = make_simulator(task)
+    return simulator.in_gymnasium() if protocol.gym else simulator
 
 
-class _Data:
+class _DemonstrationCache:
     """Demonstrations, planned or read once for each task."""
 
     def __init__(self, paths: list[str] | None) -> None:
