@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from phaseformer_core.datasets.rosbag.decoding import typestore
+from phaseformer_core.datasets.rosbag.serialisation import typestore
 
 POSE_RATE, COMMAND_RATE, IMAGE_RATE = 50, 10, 10  # Hz
 SPEED, TURN_RATE, LAP = 0.3, 0.1, 40  # the robot is put back every LAP seconds

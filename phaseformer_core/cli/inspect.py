@@ -41,9 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
     task = load_task(arguments.task) if arguments.task else infer_task(arguments.demos)
     demos = load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
     routes = find_routes(demos, task)
-    facts = diagnose(demos, task, routes) | {"picture": str(picture)}
+    facts = diagnose(demos, task, routes)
     # The report comes first, so that a folder that cannot be written does not lose it.
-    report(arguments, facts, describe(facts))
+    report(arguments, {**facts, "picture": str(picture)}, describe(facts))
     save_spread(picture, demos, task, routes)
     if not arguments.json:
         print("Drew", picture)

@@ -3,7 +3,6 @@
 import argparse
 import json
 from collections.abc import Callable, Mapping
-from typing import Any
 
 
 def integer(low: int, high: int) -> Callable[[str], int]:
@@ -24,22 +23,31 @@ def add_seed(parser: argparse.ArgumentParser, meaning: str, default: int = 0) ->
 
 
 class _ChooseTopic(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, text: Any, option: Any = None) -> None:
-        name, _, topic = text.partition("=")
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        text: object,
+        option: str | None = None,
+    ) -> None:
+        name, _, topic = str(text).partition("=")
         if not (name and topic):
-            parser.error("--topic takes NAME=TOPIC, where NAME is an entity or `action`")
+            parser.error(
+                "--topic takes NAME=TOPIC, where NAME is an entity, `action` or `action.ENTITY`"
+            )
         namespace.topics = namespace.topics | {name: topic}
 
 
 def add_topics(parser: argparse.ArgumentParser) -> None:
-    """`arguments.topics` maps an entity's name, or "action", to a bag's topic."""
+    """`arguments.topics` maps an entity's name, or a part's `role`, to a bag's topic."""
     parser.add_argument(
         "--topic",
         action=_ChooseTopic,
         dest="topics",
         default={},
         metavar="NAME=TOPIC",
-        help="read an entity, or `action`, from this topic of a bag (may be repeated)",
+        help="read an entity, `action`, or one of several actions as `action.ENTITY`, from this "
+        "topic of a bag (may be repeated)",
     )
 
 
@@ -47,6 +55,6 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
-def report(arguments: argparse.Namespace, facts: Mapping[str, Any], text: str) -> None:
+def report(arguments: argparse.Namespace, facts: Mapping[str, object], text: str) -> None:
     """Print a command's result. Progress belongs on standard error."""
     print(json.dumps(facts, indent=2) if arguments.json else text)

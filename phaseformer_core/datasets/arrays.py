@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..files import shipped
 from ..task import load_task
 from .demonstrations import Demonstrations
-from .limits import MAX_VALUES, check_size, reading
+from .parse_errors import parsing
+from .size_limits import MAX_VALUES, check_size
 
 
 def zip_members(file: Path) -> list[str]:
@@ -19,7 +20,7 @@ def zip_members(file: Path) -> list[str]:
     with file.open("rb") as content:
         if content.read(2) != b"PK":
             return []
-        with reading(file, "zip file"), zipfile.ZipFile(content) as archive:
+        with parsing(file, "zip file"), zipfile.ZipFile(content) as archive:
             return archive.namelist()
 
 

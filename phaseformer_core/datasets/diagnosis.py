@@ -1,11 +1,10 @@
 """What demonstrations hold, and whether they will train well."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from ..task import Task
-from .channels import action_names, state_names
 from .demonstrations import Demonstrations
 from .routes import Routes
 
@@ -15,15 +14,45 @@ FEW_ON_ROUTE = 3
 SAME_PLACE, SAME_HEADING = 0.002, 0.01
 
 
-def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> dict[str, Any]:
-    """Plain data, in seconds and the task's units. Routes are numbered from 1."""
+class RouteFacts(TypedDict):
+    episodes: int
+    share: float
+
+
+class ForkFacts(TypedDict):
+    routes: list[int]
+    phase: float
+    position: list[float]
+
+
+class Diagnosis(TypedDict):
+    """What `inspect --json` prints, in seconds and the task's units. Routes are numbered from 1."""
+
+    task: str
+    episodes: int
+    steps: int
+    rate: float
+    seconds: dict[str, float]
+    path_length: float
+    start_spread: dict[str, float]
+    identical_starts: bool
+    routes: list[RouteFacts]
+    scattered: bool
+    forks: list[ForkFacts]
+    constant_channels: list[str]
+    notes: list[str]
+    warnings: list[str]
+
+
+def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> Diagnosis:
     seconds = demos.lengths / demos.rate
     spread = _start_spread(demos, task)
     same = np.full(task.state_size, SAME_PLACE * routes.length)
     same[task.angle_columns] = SAME_HEADING
-    names = state_names(task) + action_names(task)
+    names = task.state_names + task.action_names
     ranges = np.append(np.ptp(demos.states, axis=0), np.ptp(demos.actions, axis=0))
-    facts = {
+    identical = len(demos) > 1 and bool((spread <= same).all())
+    return {
         "task": task.name,
         "episodes": len(demos),
         "steps": len(demos.states),
@@ -35,8 +64,8 @@ def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> dict[str, Any
             "longest": float(seconds.max()),
         },
         "path_length": routes.length,
-        "start_spread": dict(zip(state_names(task), spread.tolist(), strict=True)),
-        "identical_starts": len(demos) > 1 and bool((spread <= same).all()),
+        "start_spread": dict(zip(task.state_names, spread.tolist(), strict=True)),
+        "identical_starts": identical,
         "routes": [
             {"episodes": int(count), "share": float(count / len(demos))}
             for count in np.bincount(routes.labels)
@@ -48,11 +77,11 @@ def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> dict[str, Any
         ],
         "constant_channels": [n for n, span in zip(names, ranges, strict=True) if span < 1e-9],
         "notes": list(demos.notes),
+        "warnings": _warnings(routes, identical),
     }
-    return facts | {"warnings": _warnings(facts, routes)}
 
 
-def describe(facts: dict[str, Any]) -> str:
+def describe(facts: Diagnosis) -> str:
     """`diagnose`'s result for a terminal."""
     seconds = facts["seconds"]
     shares = ", ".join(f"{r['share']:.0%} ({r['episodes']:,})" for r in facts["routes"])
@@ -90,9 +119,9 @@ def _start_spread(demos: Demonstrations, task: Task) -> np.ndarray:
     return starts.std(axis=0).round(9)
 
 
-def _warnings(facts: dict[str, Any], routes: Routes) -> list[str]:
+def _warnings(routes: Routes, identical_starts: bool) -> list[str]:
     warnings = []
-    if facts["identical_starts"] and (len(routes) > 1 or routes.scattered):
+    if identical_starts and (len(routes) > 1 or routes.scattered):
         warnings.append(
             "The demonstrations branch, but all start from the same state. The policy is "
             "deterministic, so from one start it does one thing: it will always take the same "

@@ -9,9 +9,9 @@ from ..files import shipped
 from ..task import Task, load_task
 from .base import Reader, ReadOptions
 from .demonstrations import Demonstrations, Episode
-from .limits import MAX_VALUES, check_size
 from .notes import Notes
 from .search import Dataset, Paths, find_datasets
+from .size_limits import MAX_VALUES, check_size
 from .task_filter import filter_by_task
 
 

@@ -13,7 +13,7 @@ from ..task import Task
 from .arrays import check_array, from_arrays, task_by_widths, zip_members
 from .base import Files, Reader, ReadOptions
 from .demonstrations import Demonstrations
-from .limits import reading
+from .parse_errors import parsing
 
 FORMAT = 1
 _SPELLINGS = (("state", "states"), ("action", "actions"), ("episode_ends",))
@@ -42,7 +42,7 @@ class NpzReader(Reader):
         return from_arrays(arrays, options.task.rate if math.isnan(rate) else rate, files[0])
 
     def named_task(self, files: Files) -> str:
-        with reading(files[0], "npz file"), zipfile.ZipFile(files[0]) as archive:
+        with parsing(files[0], "npz file"), zipfile.ZipFile(files[0]) as archive:
             return _read(archive, "task", "U").item() if "task.npy" in archive.namelist() else ""
 
     def guess_task(self, files: Files) -> str:
@@ -51,7 +51,7 @@ class NpzReader(Reader):
 
 def _read_arrays(path: Path) -> tuple[list[np.ndarray], float]:
     """States, actions and episode ends, and the rate, which is NaN if the file states none."""
-    with reading(path, "npz file"), zipfile.ZipFile(path) as archive:
+    with parsing(path, "npz file"), zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist()]
         if "format" in keys and _read(archive, "format", "iu").item() > FORMAT:
             raise InputError(f"{path}: written by a newer version; upgrade phaseformer_ros")

@@ -1,4 +1,4 @@
-"""The distinct ways that demonstrations go, and where those part."""
+"""Clusters demonstrations into routes, and finds where the routes fork."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ NEAR, FAR = 0.06, 0.27
 
 @dataclass(frozen=True)
 class Fork:
-    """Where `route` leaves `parent`: the median phase, and the robot's mean position."""
+    """Where `route` leaves `parent`: the median phase, and the `robot` entity's mean position."""
 
     route: int
     parent: int
@@ -57,9 +57,11 @@ def find_routes(demos: Demonstrations, task: Task) -> Routes:
     if len(groups) > 1:
         labels = np.argmin([_apart(paths, sample[g]).min(axis=1) for g in groups], axis=0)
         labels = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    robot, columns = task.columns(task.robot), np.array(task.position_columns)
+    shown = (robot.start <= columns) & (columns < robot.stop)
     forks = tuple(
         max(
-            (_fork(paths, phases, labels, route, parent, length) for parent in range(route)),
+            (_fork(paths, phases, labels, route, parent, length, shown) for parent in range(route)),
             key=lambda fork: fork.phase,
         )
         for route in range(1, len(groups))
@@ -68,22 +70,23 @@ def find_routes(demos: Demonstrations, task: Task) -> Routes:
 
 
 def positions(states: np.ndarray, task: Task) -> np.ndarray:
-    """The robot's columns of `states`, without a heading."""
-    robot = states[..., task.columns(task.robot)]
-    return robot[..., :2] if task.entities[task.robot].kind == "pose" else robot
+    """The columns of `states` that hold the whole robot, without its orientations."""
+    return states.take(task.position_columns, axis=-1)
 
 
 def _by_distance(demos: Demonstrations, task: Task) -> tuple[np.ndarray, np.ndarray, float]:
     """Positions (episodes, POINTS, size) evenly along each path, their phases, and the length."""
     places = positions(demos.states, task)
     steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
-    if task.action.kind != "position":
+    if not task.is_target.all():
         # Pose noise in a pause is no distance. Coasting is, and unlike noise it has a direction.
         ends = np.arange(len(steps))[:, None] + (-2, 3)
         first, last = ends.clip(0, len(steps)).T
         walked = np.append(0, steps.cumsum())
         direct = np.linalg.norm(places[last] - places[first], axis=1)
-        steps *= demos.actions[:-1].any(axis=1) | (direct > 0.8 * (walked[last] - walked[first]))
+        new_targets = np.diff(demos.actions[:, task.is_target], axis=0).any(axis=1)
+        commanded = demos.actions[:-1, ~task.is_target].any(axis=1) | new_targets
+        steps *= commanded | (direct > 0.8 * (walked[last] - walked[first]))
     travelled = np.concatenate([[0], np.cumsum(steps + 1e-6 * (steps.mean() or 1))])
     first, last = travelled[demos.episode_starts], travelled[demos.episode_ends - 1]
     at = np.linspace(first, last, POINTS, axis=1)
@@ -120,9 +123,18 @@ def _group(paths: np.ndarray) -> list[np.ndarray] | None:
 
 
 def _fork(
-    paths: np.ndarray, phases: np.ndarray, labels: np.ndarray, route: int, parent: int, size: float
+    paths: np.ndarray,
+    phases: np.ndarray,
+    labels: np.ndarray,
+    route: int,
+    parent: int,
+    size: float,
+    shown: np.ndarray,
 ) -> Fork:
-    """The last point of `route`, before it is farthest from `parent`, where the two overlap."""
+    """The last point of `route`, before it is farthest from `parent`, where the two overlap.
+
+    `size` is a path's length, and `shown` a mask of the columns that the fork's position has.
+    """
     a, b = paths[labels == route], paths[labels == parent]
     # Routes differ in length, so each point is held against the nearest on the other route.
     fine = np.linspace(0, POINTS - 1, 8 * POINTS)
@@ -136,5 +148,5 @@ def _fork(
     spread = sum((side * direction).sum(axis=2).std(axis=0) for side in sides)
     overlapping = (distance <= spread + 0.01 * size)[: distance.argmax()]
     point = np.flatnonzero(overlapping).max(initial=0)
-    place = tuple((centre - offset / 2)[point].tolist())
+    place = tuple((centre - offset / 2)[point, shown].tolist())
     return Fork(route, parent, float(np.median(phases[labels == route, point])), place)

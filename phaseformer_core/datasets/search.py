@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from . import READERS
 from .base import Files, Reader
-from .limits import MAX_FILES, check_size
+from .size_limits import MAX_FILES, check_size
 
 ENTRY_POINTS = "phaseformer.readers"
 

@@ -14,7 +14,8 @@ from ..errors import InputError
 from .arrays import check_array, from_arrays, task_by_widths, zip_members
 from .base import Files, Reader, ReadOptions
 from .demonstrations import Demonstrations
-from .limits import MAX_CHUNKS, MAX_VALUES, check_size, reading
+from .parse_errors import parsing
+from .size_limits import MAX_CHUNKS, MAX_VALUES, check_size
 
 _ARRAYS = ("data/state", "data/action", "meta/episode_ends")
 _MARKER = "meta/episode_ends/.zarray"
@@ -51,7 +52,7 @@ def _read_arrays(path: Path) -> list[np.ndarray]:
     found = _find_buffers(path)
     if len(found) != 1:
         raise InputError(f"{path}: holds {len(found)} replay buffers; unpack it and name one")
-    with reading(path, "zarr"), ExitStack() as stack:
+    with parsing(path, "zarr"), ExitStack() as stack:
         root: Place = path
         if path.is_file():
             root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), found[0])

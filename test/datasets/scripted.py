@@ -7,9 +7,9 @@ from rosbags import rosbag1, rosbag2
 
 from phaseformer_core import Demonstrations
 from phaseformer_core.datasets.notes import Notes
-from phaseformer_core.datasets.rosbag.decoding import typestore
+from phaseformer_core.datasets.rosbag.collector import Collector
 from phaseformer_core.datasets.rosbag.episodes import cut_episodes
-from phaseformer_core.datasets.rosbag.tracks import Collector
+from phaseformer_core.datasets.rosbag.serialisation import typestore
 from phaseformer_core.settings import convert
 from phaseformer_core.task import Task, load_task
 

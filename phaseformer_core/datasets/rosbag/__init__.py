@@ -1,1 +1,5 @@
-"""ROS bags without ROS: files → messages → tracks of numbers → episodes."""
+"""ROS bags, read and written without ROS.
+
+`conversion` runs the steps: files → messages (`storage`) → a `Track` for each entity and each part
+of the action (`collector`) → episodes (`episodes`). `recording` writes the recorder's bags.
+"""

@@ -2,19 +2,27 @@
 
 import bz2
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import lz4.frame
 
-from ..limits import MAX_BLOCK_BYTES, MAX_RATIO, MAX_UNPACKED_BYTES, check_size
+from ..size_limits import MAX_BLOCK_BYTES, MAX_RATIO, MAX_UNPACKED_BYTES, check_size
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-_DECODERS: dict[bytes, Any] = {
+
+class _Decoder(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    def decompress(self, data: bytes, max_length: int) -> bytes: ...
+
+
+_DECODERS: dict[bytes, Callable[[], _Decoder]] = {
     b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
     b"\x04\x22\x4d\x18": lz4.frame.LZ4FrameDecompressor,
     b"BZh": bz2.BZ2Decompressor,
@@ -22,7 +30,7 @@ _DECODERS: dict[bytes, Any] = {
 
 
 def unpack(data: bytes, limit: int = MAX_BLOCK_BYTES) -> bytes:
-    """One zstd, lz4 or bzip2 frame of at most `limit` bytes. Plain records begin as none does."""
+    """The content of a zstd, lz4 or bzip2 frame, up to `limit` bytes. Other data is unchanged."""
     if not (make := _DECODERS.get(data[:4]) or _DECODERS.get(data[:3])):
         return data
     decoder = make()
@@ -33,6 +41,7 @@ def unpack(data: bytes, limit: int = MAX_BLOCK_BYTES) -> bytes:
 
 
 def unpack_file(path: Path, target: Path) -> None:
+    """Write the content of a .zstd file to `target`."""
     limit = min(MAX_UNPACKED_BYTES, MAX_BLOCK_BYTES + MAX_RATIO * path.stat().st_size)
     with zstd.open(path) as packed, target.open("wb") as file:
         while block := packed.read(2**20):

@@ -3,23 +3,21 @@
 import io
 import struct
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from ..limits import MAX_BLOCK_BYTES, check_size
 from ..notes import Notes
+from ..size_limits import MAX_BLOCK_BYTES, check_size
 from .compression import unpack
-
-Wanted = Callable[[str, str], bool]  # of a topic and its type; asked about every topic
-Message = tuple[str, str, int, bytes]  # topic, type, arrival in ns, serialised content
+from .serialisation import RawMessage, TopicFilter
 
 _MAGIC = b"\x89MCAP0\r\n"
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
 _RECORD, _ENVELOPE = struct.Struct("<BQ"), struct.Struct("<H4xQ8x")
 
 
-def read_mcap(path: Path, name: Path, wanted: Wanted, notes: Notes) -> Iterator[Message]:
+def read_mcap(path: Path, name: Path, wanted: TopicFilter, notes: Notes) -> Iterator[RawMessage]:
     """The wanted messages of the file at `path`, which the user knows as `name`."""
     with path.open("rb") as file:
         size = file.seek(0, io.SEEK_END)
@@ -38,12 +36,12 @@ def read_mcap(path: Path, name: Path, wanted: Wanted, notes: Notes) -> Iterator[
 
 
 class _Scanner:
-    def __init__(self, name: Path, wanted: Wanted) -> None:
+    def __init__(self, name: Path, wanted: TopicFilter) -> None:
         self._name, self._wanted = name, wanted
         self._types = {0: ""}
         self._channels: dict[int, tuple[str, str] | None] = {}
 
-    def records(self, file: BinaryIO, end: int, in_chunk: bool = False) -> Iterator[Message]:
+    def records(self, file: BinaryIO, end: int, in_chunk: bool = False) -> Iterator[RawMessage]:
         at = file.tell()
         while at < end:
             file.seek(at)
@@ -67,7 +65,7 @@ class _Scanner:
             elif kind == _DATA_END and not in_chunk:
                 return
 
-    def _chunk(self, file: BinaryIO, end: int) -> Iterator[Message]:
+    def _chunk(self, file: BinaryIO, end: int) -> Iterator[RawMessage]:
         size, checksum = struct.unpack("<16xQI", self._read(file, 28))
         codec = self._text(file)
         (stored,) = struct.unpack("<Q", self._read(file, 8))

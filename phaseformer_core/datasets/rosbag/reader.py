@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...task import load_task
 from ..base import Files, Reader, ReadOptions
 from ..demonstrations import Demonstrations
 
@@ -37,21 +38,21 @@ class BagReader(Reader):
         return [tuple(file for _, file in sorted(files)) for files in bags.values()]
 
     def read(self, files: Files, options: ReadOptions) -> Demonstrations | None:
-        from .reading import read_bag
+        from .conversion import read_bag
 
-        return read_bag(files, *options)
+        return read_bag(files, options)
 
     def named_task(self, files: Files) -> str:
-        from .reading import read_label
+        from .episode_label import read_label
 
         label = read_label(files[0])
         return label.task if label else ""
 
     def guess_task(self, files: Files) -> str:
-        from .reading import require_wheeled
+        from .conversion import require_topics
 
-        require_wheeled(files)
-        return "wheeled"
+        require_topics(files, task := load_task("wheeled"))
+        return task.name
 
     def _beside(self, metadata: Path) -> list[Path]:
         return [file for file in sorted(metadata.parent.glob("[!.]*")) if self.owns(file)]

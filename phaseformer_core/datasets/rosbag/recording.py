@@ -14,15 +14,14 @@ from ...backups import unused_path
 from ...errors import InputError
 from ...settings import convert
 from ...task import Pose, Task
-from ..limits import MAX_EPISODE_BYTES
 from ..notes import Notes
-from .decoding import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, typestore
+from ..size_limits import MAX_EPISODE_BYTES
+from .collector import Collector
+from .episode_label import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, read_label
 from .episodes import cut_episodes
-from .mcap import Message
 from .outages import find_outages
-from .reading import read_label
+from .serialisation import RawMessage, typestore
 from .topics import absolute
-from .tracks import Collector
 
 _NAME = re.compile(r"episode-(\d+)")
 
@@ -38,7 +37,7 @@ class Recording:
         self.folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=self.folder):
             pass  # Fail now if it is read-only, not after the first episode has been driven.
-        self._messages: list[Message] = []
+        self._messages: list[RawMessage] = []
         self._label = b""
         self._bytes = 0
         self._quiet = 0.0  # s from the last message to the episode's end
@@ -146,7 +145,7 @@ class Recording:
         return kept
 
     def _check(self, now_ns: int | None) -> list[str]:
-        """How topics failed during the drive. If none did, refuses all but one whole episode."""
+        """Outages and changes of frame, in words. Without any, raises unless it is one episode."""
         collector, notes = Collector(self._task, {}, "not saved"), Notes()
         for message in self._messages:
             if collector.wants(*message[:2]):

@@ -13,18 +13,22 @@ from tempfile import TemporaryDirectory
 
 from rosbags.rosbag1 import Reader
 
-from ..limits import MAX_BLOCK_BYTES, check_size, reading
 from ..notes import Notes
+from ..parse_errors import parsing
+from ..size_limits import MAX_BLOCK_BYTES, check_size
 from .compression import unpack, unpack_file
-from .mcap import Message, Wanted, read_mcap
+from .mcap import read_mcap
+from .serialisation import RawMessage, TopicFilter
 
 
-def read_messages(path: Path, wanted: Wanted, notes: Notes) -> Generator[Message, None, None]:
+def read_messages(
+    path: Path, wanted: TopicFilter, notes: Notes
+) -> Generator[RawMessage, None, None]:
     """The wanted messages of one .db3, .mcap or ROS 1 .bag file, or of a .zstd of one."""
     if not path.stat().st_size:
         notes.say(f"{path} is empty: skipped it")
         return
-    with reading(path, "bag"), TemporaryDirectory() as scratch:
+    with parsing(path, "bag"), TemporaryDirectory() as scratch:
         plain = path
         if path.suffix == ".zstd":
             unpack_file(path, plain := Path(scratch, path.stem))
@@ -34,6 +38,10 @@ def read_messages(path: Path, wanted: Wanted, notes: Notes) -> Generator[Message
             yield from _read_sqlite(plain, wanted, Path(scratch))
         else:
             yield from _read_ros1(plain, wanted)
+
+
+def is_ros1(path: Path) -> bool:
+    return path.name.removesuffix(".zstd").endswith(".bag")
 
 
 def missing_files(folder: Path) -> list[str]:
@@ -47,7 +55,7 @@ def missing_files(folder: Path) -> list[str]:
     return [name for name in listed if Path(name).name not in present]
 
 
-def _read_sqlite(path: Path, wanted: Wanted, scratch: Path) -> Iterator[Message]:
+def _read_sqlite(path: Path, wanted: TopicFilter, scratch: Path) -> Iterator[RawMessage]:
     address = f"{path.resolve().as_uri()}?immutable=1"
     logs = [path.with_name(path.name + end) for end in ("-wal", "-journal")]
     if logs := [log for log in logs if log.is_file() and log.stat().st_size]:
@@ -70,7 +78,7 @@ def _read_sqlite(path: Path, wanted: Wanted, scratch: Path) -> Iterator[Message]
             yield *topics[key], int(arrival), content
 
 
-def _read_ros1(path: Path, wanted: Wanted) -> Iterator[Message]:
+def _read_ros1(path: Path, wanted: TopicFilter) -> Iterator[RawMessage]:
     with Reader(path) as reader:
         # rosbags would unpack a chunk to any size.
         reader.chunks = {at: c._replace(decompressor=unpack) for at, c in reader.chunks.items()}

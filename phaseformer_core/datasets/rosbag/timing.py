@@ -4,12 +4,37 @@ Arrival is the only timeline that all topics share. Stamps may be zero, simulate
 only the steps between them are used, and only where they are plausible.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+
+from ...task import Task
+from ..notes import Notes
 
 LATE = 0.25  # s of delay or drift; less is jitter, and is left as it is
 SAME_PACE = 0.02  # clocks whose rates differ by less than this share run alike
 PACES = 0.01, 100.0  # the slowest and the fastest simulator, in multiples of real time
+
+
+def synchronise(
+    arrivals: Mapping[str, np.ndarray], stamps: Mapping[str, np.ndarray], task: Task, notes: Notes
+) -> dict[str, np.ndarray]:
+    """Each role's times on the robot's clock, with late messages put back in their place."""
+    robot = task.robot
+    times = {name: _undo_backlogs(arrivals[name], stamps[name]) for name in task.entities}
+    # A teleop may send bursts of its own. Only one that came with late states was held up too.
+    held_up = arrivals[robot][arrivals[robot] - times[robot] > LATE]
+    for role in (part.role for part in task.parts):
+        first, last = (held_up.searchsorted(arrivals[role] + side) for side in (-LATE, LATE))
+        spread = _spread_bursts(arrivals[role], stamps[role])
+        times[role] = np.maximum.accumulate(np.where(first < last, spread, arrivals[role]))
+    late = sum(int((arrivals[role] - at > LATE).sum()) for role, at in times.items())
+    notes.add("messages that arrived late, put back in their place: #", late)
+    if (clock := _simulated_clock(times[robot], stamps[robot])) is None:
+        return times
+    notes.add("read # s by the stamps, whose clock does not keep real time", np.ptp(clock))
+    return {role: _on_clock(at, times[robot], clock) for role, at in times.items()} | {robot: clock}
 
 
 def is_repeat(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -19,9 +44,9 @@ def is_repeat(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return is_stamped & (steps == 0) & ~np.diff(values, axis=0, prepend=np.nan).any(axis=1)
 
 
-def undo_backlogs(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+def _undo_backlogs(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
     """When a steady stream's messages would have arrived, had none been held up."""
-    times = spread_bursts(arrivals, stamps)
+    times = _spread_bursts(arrivals, stamps)
     clock = _stamp_clock(times, stamps)
     if clock is None or abs(_pace(times, clock) - 1) > SAME_PACE:
         return times
@@ -32,7 +57,7 @@ def undo_backlogs(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(times - queued) if queued.max() > LATE else times
 
 
-def spread_bursts(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+def _spread_bursts(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
     """The arrivals, with each burst that ends a silence spread back over that silence."""
     times, waits = arrivals.copy(), np.diff(arrivals)
     if len(waits) < 2:
@@ -52,7 +77,7 @@ def spread_bursts(arrivals: np.ndarray, stamps: np.ndarray) -> np.ndarray:
     return times
 
 
-def simulated_clock(times: np.ndarray, stamps: np.ndarray) -> np.ndarray | None:
+def _simulated_clock(times: np.ndarray, stamps: np.ndarray) -> np.ndarray | None:
     """The robot's own time at each of `times`, or None if it keeps step with them."""
     clock = _stamp_clock(times, stamps)
     if clock is None or np.ptp(times - clock) < LATE + SAME_PACE * np.ptp(times):
@@ -60,7 +85,7 @@ def simulated_clock(times: np.ndarray, stamps: np.ndarray) -> np.ndarray | None:
     return clock
 
 
-def on_clock(at: np.ndarray, times: np.ndarray, clock: np.ndarray) -> np.ndarray:
+def _on_clock(at: np.ndarray, times: np.ndarray, clock: np.ndarray) -> np.ndarray:
     """What `clock` read at the times `at`. Beyond its ends it runs at its mean pace."""
     beyond = at - at.clip(times[0], times[-1])
     return np.interp(at, times, clock) + beyond * _pace(times, clock)
@@ -71,7 +96,7 @@ def _pace(times: np.ndarray, clock: np.ndarray) -> float:
 
 
 def _stamp_clock(times: np.ndarray, stamps: np.ndarray) -> np.ndarray | None:
-    """The stamps as a clock that starts with `times` and never jumps, or None if they are none."""
+    """The stamps as a clock that starts with `times` and never jumps, or None if implausible."""
     steps, waits = np.diff(stamps), np.diff(times)
     if len(steps) < 10 or np.mean(steps > 0) < 0.8:
         return None

@@ -1,48 +1,70 @@
-"""Which topic carries each entity, and which the action."""
+"""Chooses the topic of a bag that carries each entity, and each part of the action."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ...errors import InputError
-from ...task import Task
-from .decoding import ACTION, message_types
+from ...messages import action_types, short_names, state_types
+from ...task import Entity, Part, Task
+
+
+class Stream(NamedTuple):
+    """What a task needs one topic for: an entity's state, or a part of the action."""
+
+    topic: str  # the task's name for it
+    types: tuple[str, ...]  # of the messages that can carry it
+    entity: Entity  # that is observed or moved
+    part: Part | None = None  # None for a state
+
+    @property
+    def size(self) -> int:
+        return len(self.part.action.low) if self.part else self.entity.size
+
+
+def streams_of(task: Task) -> dict[str, Stream]:
+    """By role, which is an entity's name or a part's `role`."""
+    states = {name: Stream(e.topic or name, state_types(e), e) for name, e in task.entities.items()}
+    return states | {p.role: Stream(p.topic, action_types(p), p.entity, p) for p in task.parts}
 
 
 def choose_topics(
-    task: Task,
-    usable: Mapping[str, list[str]],
-    present: Mapping[str, str],
-    source: object,
+    task: Task, usable: Mapping[str, list[str]], present: Mapping[str, str], source: object
 ) -> dict[str, str]:
-    """By the task's topic name, then by that name in any namespace, then by type.
+    """The topic of each role: by the task's name, then by that name in any namespace, then by type.
 
-    `usable` lists the topics that could carry each entity or the action. `present` is every topic
-    of the bag with its type.
+    `usable` lists the topics that could carry each role. `present` is every topic of the bag with
+    its type.
     """
-    named = {role: by_name(task, role, topics) for role, topics in usable.items()}
+    streams = streams_of(task)
+    named = {role: by_name(streams[role], topics) for role, topics in usable.items()}
     chosen: dict[str, str] = {}
     # The least doubtful go first, so that what they take is not offered to the others.
-    for role in sorted(
-        named, key=lambda role: len(named[role] or usable[role]) + (not named[role])
-    ):
-        free = [t for t in named[role] or usable[role] if t not in chosen.values()]
+    for role in sorted(named, key=lambda r: len(named[r] or usable[r]) + (not named[r])):
+        taken = [t for other, t in chosen.items() if not _can_share(streams[role], streams[other])]
+        free = [topic for topic in named[role] or usable[role] if topic not in taken]
         if len(free) > 1:
             raise InputError(
                 f"{source}: `{role}` could be on {', '.join(sorted(free))}; "
                 f"choose with --topic {role}=TOPIC"
             )
         if not free:
-            types = dict.fromkeys(name.split("/")[-1] for name in message_types(task)[role])
             raise InputError(
                 f"{source}: no messages for `{role}` of task {task.name}; record a topic of type "
-                f"{', '.join(types)}. {describe(present)}"
+                f"{short_names(streams[role].types)}. {describe(present)}"
             )
         chosen[role] = free[0]
     return chosen
 
 
-def by_name(task: Task, role: str, topics: list[str]) -> list[str]:
-    """The one of `topics` that the task names for `role`, or else those in a namespace."""
-    name = absolute((task.action if role == ACTION else task.entities[role]).topic)
+def _can_share(a: Stream, b: Stream) -> bool:
+    """Whether one topic may carry both: the states, or the commands, of different joints."""
+    ours, theirs = set(a.entity.joints), set(b.entity.joints)
+    return bool(ours and theirs) and ours.isdisjoint(theirs) and bool(a.part) == bool(b.part)
+
+
+def by_name(stream: Stream, topics: list[str]) -> list[str]:
+    """The one of `topics` that the task names, or else those with that name in a namespace."""
+    name = absolute(stream.topic)
     return [name] if name in topics else [topic for topic in topics if topic.endswith(name)]
 
 
@@ -51,6 +73,7 @@ def absolute(topic: str) -> str:
 
 
 def describe(present: Mapping[str, str]) -> str:
+    """A sentence that lists a bag's topics, given the type of each."""
     listed = [f"{topic} ({kind.split('/')[-1]})" for topic, kind in sorted(present.items())]
     more = f" and {len(listed) - 40} more" if len(listed) > 40 else ""
     return f"It has {', '.join(listed[:40]) or 'no topics'}{more}"

@@ -1,64 +1,72 @@
-"""Where a track cannot be interpolated: jumps and gaps."""
+"""Finds the outliers, jumps and gaps of a track, across which it cannot be interpolated."""
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from ...task import Entity
 from ..notes import Notes
-from .tracks import Track
+from .track import Track
 
 # A change below these is never a jump: in metres (or a joint's own unit), and in rad of yaw.
 SMALL_MOVE, SMALL_TURN = 0.1, 0.5
 GAP, LONG_GAP = 1.0, 10.0  # s of silence that split an episode if the entity moved, and in any case
 
 
-def changes(differences: np.ndarray, entity: Entity, unit: float) -> np.ndarray:
-    """Distance, and for a pose also angle, in multiples of what is small: (..., 1 or 2)."""
-    if entity.kind == "vector":
+def change_sizes(differences: np.ndarray, entity: Entity, unit: float) -> np.ndarray:
+    """The distance and then each angle of (..., size) `differences`, in small moves and turns.
+
+    Among joints, the distance is that of the one that moved most.
+    """
+    space = entity.space
+    if not space.is_spatial:
         return np.abs(differences).max(axis=-1, keepdims=True) / SMALL_MOVE
-    distance = np.linalg.norm(differences[..., :2], axis=-1, keepdims=True) * unit / SMALL_MOVE
-    return np.concatenate([distance, np.abs(wrapped(differences[..., 2:])) / SMALL_TURN], axis=-1)
+    distance = np.linalg.norm(space.positions(differences), axis=-1, keepdims=True)
+    turns = np.abs(wrapped(differences[..., list(space.angles)]))
+    return np.concatenate([distance * unit / SMALL_MOVE, turns / SMALL_TURN], axis=-1)
 
 
 def wrapped(angles: np.ndarray) -> np.ndarray:
     return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
-def patience(track: Track) -> float:
-    """The longest silence, in seconds, that is no gap."""
+def longest_wait(track: Track) -> float:
+    """The longest wait between two messages, in seconds, that does not count as a gap."""
     return float(np.clip(5 * np.median(np.diff(track.times)), GAP, 6 * LONG_GAP))
 
 
-def mend(track: Track, entity: Entity, unit: float, notes: Notes) -> tuple[Track, np.ndarray]:
-    """The track without lone wild samples and with its yaw unwrapped, and its breaks.
+def clean_track(
+    track: Track, entity: Entity, unit: float, notes: Notes
+) -> tuple[Track, np.ndarray]:
+    """The track without outliers and with its angles unwrapped, and its breaks.
 
-    The breaks are the times on either side of each, (breaks, 2).
+    A break is a jump or a gap, given as the times on either side of it: (breaks, 2).
     """
     times, values = track
     jumps, allowed = _jumps(track, entity, unit)
-    returns = (changes(values[2:] - values[:-2], entity, unit) <= allowed[1:]).all(axis=1)
+    returns = (change_sizes(values[2:] - values[:-2], entity, unit) <= allowed[1:]).all(axis=1)
     wild = np.flatnonzero(jumps[:-1] & jumps[1:] & returns) + 1
     notes.add("lone wild poses dropped: #", len(wild))
     times, values = np.delete(times, wild), np.delete(values, wild, axis=0)
     jumps, _ = _jumps(Track(times, values), entity, unit)
 
     waits = np.diff(times)
-    moved = (changes(np.diff(values, axis=0), entity, unit) > 1).any(axis=1)
-    gaps = (waits > patience(Track(times, values))) & (moved | (waits > LONG_GAP))
+    moved = (change_sizes(np.diff(values, axis=0), entity, unit) > 1).any(axis=1)
+    gaps = (waits > longest_wait(Track(times, values))) & (moved | (waits > LONG_GAP))
     notes.add("splits at a reset or pose jump: #", int((jumps & ~gaps).sum()))
     notes.add("splits at a gap in the poses: #", int(gaps.sum()))
-    if entity.kind == "pose":
-        values[:, 2] = np.unwrap(values[:, 2])
+    for column in entity.space.angles:
+        values[:, column] = np.unwrap(values[:, column])
     at = np.flatnonzero(jumps | gaps)
     return Track(times, values), np.column_stack([times[at], times[at + 1]])
 
 
 def _jumps(track: Track, entity: Entity, unit: float) -> tuple[np.ndarray, np.ndarray]:
-    """Steps far longer than any that the entity kept up for three messages, and that bound.
+    """A mask of the steps that are jumps, and the longest allowed for each step.
 
-    The task's limits would not do: they may be ten times what this robot can do.
+    A jump is far longer than any step that the entity kept up for three messages. The task's
+    limits would not do: they may be ten times what this robot can do.
     """
-    steps = changes(np.diff(track.values, axis=0), entity, unit)
+    steps = change_sizes(np.diff(track.values, axis=0), entity, unit)
     top = [median_filter(np.append(s[s > 0], 0), 5, mode="constant").max() for s in steps.T]
     waits = np.diff(track.times)
     # A message that was held up makes the next one look sudden, so that delay counts too. The

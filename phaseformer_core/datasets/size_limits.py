@@ -1,7 +1,4 @@
-"""How much data is read, and what a damaged file turns into."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""The most data that is read, so that a damaged file cannot exhaust memory or disk."""
 
 from ..errors import InputError
 
@@ -22,20 +19,3 @@ def check_size(source: object, count: float, limit: int, what: str) -> None:
             f"{source}: {count:,.0f} {what} is past the limit of {limit:,}; use less data, "
             "or copy the file again if it is damaged"
         )
-
-
-@contextmanager
-def reading(source: object, kind: str) -> Iterator[None]:
-    """Turn whatever a parser raises on a damaged file into one line.
-
-    zipfile, NumPy, the codecs, SQLite and rosbags each have errors of their own, and share no base.
-    """
-    try:
-        yield
-    except (InputError, ModuleNotFoundError, PermissionError):
-        raise
-    except Exception as error:
-        problem = " ".join(str(error).split())[:160] or type(error).__name__
-        raise InputError(
-            f"{source}: not a readable {kind} ({problem}); copy or make it again"
-        ) from error

@@ -1,4 +1,4 @@
-"""A base's speed limits that couple v and ω, fitted to what it was told and what it did."""
+"""Fits a differential base's limit on wheel speed, which couples v and ω."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,8 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
-from .commands import averaged
-from .tracks import Track
+from .track import Track
 
 TICK = 0.05  # s
 WINDOW = 10  # ticks over which speeds are compared
@@ -59,8 +58,8 @@ def fit_speed_limit(
     usable = [index for index, at in enumerate(edges) if len(at) > WINDOW]
     if not usable:
         return None
-    sent = np.vstack([averaged(pieces[i][0], edges[i]) for i in usable])
-    other = np.vstack([averaged(rival[i], edges[i]) for i in usable])
+    sent = np.vstack([pieces[i][0].means(edges[i]) for i in usable])
+    other = np.vstack([rival[i].means(edges[i]) for i in usable])
     done = np.vstack([np.diff(pieces[i][1].at(edges[i]), axis=0) / TICK for i in usable])
     busy = np.flatnonzero(np.convolve(sent.any(axis=1), np.ones(2 * WINDOW))[: len(sent)])
     if len(busy := busy[:MOST_TICKS]) < 4 * WINDOW:
@@ -74,7 +73,7 @@ def fit_speed_limit(
         """`model` takes two gains or, before one gain, a limit's two parameters."""
 
         def misses(x: np.ndarray) -> np.ndarray:
-            told = _smoothed(_answered(model(*np.exp(x[2:])), *x[:2]))
+            told = _smoothed(_delayed(model(*np.exp(x[2:])), *x[:2]))
             # Where every command is beyond the limit the gain is free, so it is drawn towards 1.
             return np.append((told - done) / scale, 0.3 * x[-1])
 
@@ -102,7 +101,8 @@ def fit_speed_limit(
     return limit
 
 
-def _answered(twists: np.ndarray, delay: float, lag: float) -> np.ndarray:
+def _delayed(twists: np.ndarray, delay: float, lag: float) -> np.ndarray:
+    """The twists after a dead time and a first-order lag, both in seconds."""
     ticks, kept = np.arange(len(twists)), np.exp(-TICK / lag)
     late = np.column_stack([np.interp(ticks - delay / TICK, ticks, c, left=0) for c in twists.T])
     return lfilter([1 - kept], [1, -kept], late, axis=0)

@@ -1,0 +1,163 @@
+"""Collects a bag's messages into tracks, in one pass that keeps only their numbers."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from rosbags.serde import SerdeError
+
+from ...errors import InputError
+from ...messages import MESSAGE_TYPES, Reading
+from ...task import Task
+from ..notes import Notes
+from ..size_limits import MAX_MESSAGES, MAX_VALUES, check_size
+from .episode_label import LABEL_TOPIC, LABEL_TYPE, Label, decode_label
+from .frames import common_frame, most_used_frame, to_task_frame
+from .serialisation import RawMessage, deserialise
+from .timing import is_repeat, synchronise
+from .topics import absolute, by_name, choose_topics, describe, streams_of
+from .track import Track, Tracks
+
+DISORDER = 0.5  # s that arrival times may be out of order before the clock counts as reset
+# The columns of a topic's table. INDEX counts messages in the bag, and FRAME is a frame's number.
+INDEX, ARRIVAL, STAMP, FRAME, VALUES = range(5)
+
+
+class Collector:
+    """Offer each topic to `wants`, `add` the messages of those accepted, and then call `runs`.
+
+    Every topic that could matter is read, since only the whole bag shows which ones do.
+    """
+
+    def __init__(self, task: Task, topics: Mapping[str, str], source: object) -> None:
+        self._task, self._source, self._streams = task, source, streams_of(task)
+        if unknown := set(topics) - set(self._streams):
+            raise InputError(
+                f"--topic {min(unknown)}=...: task {task.name} has no such entity or action; "
+                f"choose from {', '.join(self._streams)}"
+            )
+        self._asked = {role: absolute(topic) for role, topic in topics.items()}
+        self._present: dict[str, str] = {}
+        self._roles: dict[tuple[str, str], list[str]] = {}
+        # A flat table for each role and topic.
+        self._rows: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
+        self._unreadable: Counter[tuple[str, str]] = Counter()
+        self._problems: dict[tuple[str, str], str] = {}
+        self._count, self._epoch = 0, 0
+        self._frames = {"": 0}
+        self.label: Label | None = None
+        # Both are known once `runs` has begun.
+        self.frame = ""  # of the entities, if any names one
+        self.frame_changes: list[str] = []  # in words
+
+    def wants(self, topic: str, type_name: str) -> bool:
+        """Whether a topic could carry something that the task needs."""
+        name = absolute(topic)
+        self._present[name] = type_name
+        self._roles[topic, type_name] = roles = [
+            role
+            for role, stream in self._streams.items()
+            if type_name in stream.types and self._asked.get(role, name) == name
+        ]
+        return bool(roles) or (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE)
+
+    def add(self, message: RawMessage, ros1: bool = False) -> None:
+        """Take a message of a topic that `wants` accepted."""
+        topic, type_name, arrival, content = message
+        if type_name == LABEL_TYPE:
+            self.label = decode_label(content, self._source, ros1)
+            return
+        self._count, self._epoch = self._count + 1, self._epoch or arrival
+        check_size(self._source, self._count, MAX_MESSAGES, "pose, joint and command messages")
+        for role in self._roles[topic, type_name]:
+            key = role, absolute(topic)
+            try:
+                values, stamp, frame = self._read(content, type_name, ros1, role)
+            except (SerdeError, InputError) as error:
+                self._unreadable[key] += 1
+                self._problems[key] = str(error)
+            else:
+                number = self._frames.setdefault(frame, len(self._frames))
+                seconds = (arrival - self._epoch) / 1e9
+                stamped = stamp // 10**9 + stamp % 10**9 / 1e9  # A float cannot hold all the ns.
+                self._rows[key].extend((self._count, seconds, stamped, number, *values))
+                check_size(self._source, len(self._rows[key]), MAX_VALUES, "values")
+
+    def runs(self, notes: Notes) -> Iterator[Tracks]:
+        """The track of each role, for each stretch between resets of the bag's clock."""
+        tables = {role: self._table(role, topic, notes) for role, topic in self._choose().items()}
+        self._keep_one_frame(tables, notes)
+        robot = tables[self._task.robot]
+        resets = robot[1:, INDEX][np.diff(robot[:, ARRIVAL]) < -DISORDER]
+        notes.add("splits where the bag's clock jumped back: #", len(resets))
+        splits = [np.split(rows, rows[:, INDEX].searchsorted(resets)) for rows in tables.values()]
+        for run in zip(*splits, strict=True):
+            ordered = (rows[rows[:, ARRIVAL].argsort(kind="stable")] for rows in run)
+            by_role = dict(zip(tables, ordered, strict=True))
+            arrivals = {role: rows[:, ARRIVAL] for role, rows in by_role.items()}
+            stamps = {role: rows[:, STAMP] for role, rows in by_role.items()}
+            times = synchronise(arrivals, stamps, self._task, notes)
+            yield {role: Track(times[role], rows[:, VALUES:]) for role, rows in by_role.items()}
+
+    def _keep_one_frame(self, tables: dict[str, np.ndarray], notes: Notes) -> None:
+        """Keep each entity's messages in its most used frame, and refuse entities that differ."""
+        names, used, self.frame_changes = list(self._frames), {}, []
+        for name in self._task.entities:
+            frames = tables[name][:, FRAME].astype(int)
+            most, strays = most_used_frame(frames)
+            used[name] = names[most]
+            if strays.any():
+                change = (
+                    f"{self._streams[name].topic} changed its frame between `{names[most]}` "
+                    f"and `{names[frames[strays][0]]}`"
+                )
+                self.frame_changes.append(change)
+                notes.say(f"{self._source}: {change}: read only what is in `{names[most]}`")
+                tables[name] = tables[name][~strays]
+        self.frame = common_frame(used, self._source)
+
+    def _read(self, content: bytes, type_name: str, ros1: bool, role: str) -> Reading:
+        message, stream = deserialise(content, type_name, ros1), self._streams[role]
+        if stream.part:
+            return MESSAGE_TYPES[type_name].read_action(message, stream.part, self._task.unit)
+        return MESSAGE_TYPES[type_name].read_state(message, stream.entity, self._task.unit)
+
+    def _choose(self) -> dict[str, str]:
+        usable = {role: [t for r, t in self._rows if r == role] for role in self._streams}
+        for (role, topic), problem in self._problems.items():
+            # Another topic of the same type must not stand in for the named one that is at fault.
+            meant = by_name(self._streams[role], [*usable[role], topic]) or usable[role] or [topic]
+            if not set(meant) & set(usable[role]):
+                raise InputError(f"{self._source}: {topic}: {problem}")
+        for role in self._asked:
+            if not usable[role]:
+                raise InputError(
+                    f"{self._source}: {self._asked[role]} has no messages that fit `{role}`; "
+                    f"correct --topic. {describe(self._present)}"
+                )
+        for role in self._task.entities:  # One message is RViz's goal or initial pose: no track.
+            usable[role] = [t for t in usable[role] if len(self._rows[role, t]) > self._width(role)]
+        return choose_topics(self._task, usable, self._present, self._source)
+
+    def _width(self, role: str) -> int:
+        return VALUES + self._streams[role].size
+
+    def _table(self, role: str, topic: str, notes: Notes) -> np.ndarray:
+        """A topic's rows without the unsound and the repeated ones, in the task's frame."""
+        rows = np.frombuffer(self._rows[role, topic]).reshape(-1, self._width(role))
+        sound = np.abs(rows[:, VALUES:]).max(axis=1) < 1e9
+        before, at, after = rows[:-2, ARRIVAL], rows[1:-1, ARRIVAL], rows[2:, ARRIVAL]
+        sound[1:-1] &= (before > after) | ((before - DISORDER <= at) & (at <= after + DISORDER))
+        notes.add(
+            f"messages dropped as unreadable, NaN or far out of time: # on {topic}",
+            int((~sound).sum()) + self._unreadable[role, topic],
+        )
+        rows = rows[sound]
+        if role in self._task.entities:
+            rows = rows[~is_repeat(rows[:, STAMP], rows[:, VALUES:])]
+        if self.label and self.label.origin:
+            rows[:, VALUES:] = to_task_frame(
+                rows[:, VALUES:], self._streams[role], self.label.origin
+            )
+        return rows

@@ -1,0 +1,55 @@
+"""Converts one bag, whole or split over several files, to demonstrations."""
+
+from ...errors import InputError
+from ...task import Task
+from ..base import Files, ReadOptions
+from ..demonstrations import Demonstrations
+from ..notes import Notes
+from ..parse_errors import parsing
+from .collector import Collector
+from .episodes import cut_episodes
+from .outages import find_outages
+from .storage import is_ros1, missing_files, read_messages
+from .topics import describe, streams_of
+
+
+def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
+    """The episodes, if any. They name no frame if they were moved into the task's."""
+    task, topics, notes = options
+    source = files[0] if len(files) == 1 else files[0].parent
+    collector = Collector(task, topics, source)
+    for file in files:
+        with parsing(file, "bag"):
+            for message in read_messages(file, collector.wants, notes):
+                collector.add(message, ros1=is_ros1(file))
+    if missing := missing_files(files[0].parent):
+        notes.say(f"{files[0].parent} lacks {', '.join(missing)}, which its metadata.yaml lists")
+    runs = list(collector.runs(notes))
+    episodes = cut_episodes(runs, task, notes, source)
+    if outages := [outage for run in runs for outage in find_outages(run, task)]:
+        more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
+        notes.say(f"{source}: {outages[0]}{more}")
+    if not episodes:
+        return None
+    frame = "" if collector.label and collector.label.origin else collector.frame
+    return Demonstrations.from_episodes(episodes, task.rate, frame=frame)
+
+
+def require_topics(files: Files, task: Task) -> None:
+    """Refuse a bag unless it has a message of a fitting type for each entity and each part."""
+    lacking = streams_of(task)
+    present: dict[str, str] = {}
+
+    def wants(topic: str, type_name: str) -> bool:
+        present[topic] = type_name
+        return any(type_name in stream.types for stream in lacking.values())
+
+    for file in files:
+        for _, type_name, _, _ in read_messages(file, wants, Notes()):
+            lacking = {role: s for role, s in lacking.items() if type_name not in s.types}
+            if not lacking:
+                return
+    raise InputError(
+        f"{files[0]}: has nothing for `{next(iter(lacking))}` of task {task.name}; name another "
+        f"task with --task. {describe(present)}"
+    )

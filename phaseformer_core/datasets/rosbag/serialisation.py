@@ -1,0 +1,28 @@
+"""Messages as bytes. Only `MESSAGE_TYPES` are decoded, and never by a definition in the bag."""
+
+from collections.abc import Callable
+from functools import cache
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from ...messages import MESSAGE_TYPES, Message
+from .compression import unpack
+
+RawMessage = tuple[str, str, int, bytes]  # topic, type name, arrival in ns, serialised content
+TopicFilter = Callable[[str, str], bool]  # whether to read a topic, given its name and its type
+
+
+@cache
+def typestore(ros1: bool = False) -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    for name, message_type in MESSAGE_TYPES.items():
+        if message_type.definition:
+            store.register(get_types_from_msg(message_type.definition, name))
+    return store
+
+
+def deserialise(content: bytes, type_name: str, ros1: bool = False) -> Message:
+    if ros1:
+        return typestore(ros1).deserialize_ros1(content, type_name)
+    return typestore().deserialize_cdr(unpack(content), type_name)
