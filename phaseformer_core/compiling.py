@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_ALWAYS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _unregistered: list[Callable[..., object]] = []
 
 
@@ -42,23 +43,27 @@ def dispatch(functions: Sequence[Callable[P, R]]) -> Callable[Concatenate[int, P
 
     It compiles to a chain of branches, so one kernel serves every kind in a table.
     """
-    first = inline(functions[0])
-    rest = dispatch(functions[1:]) if functions[1:] else None
+    first, last = inline(functions[0]), functions[-1]
+    if len(functions) > 2:
+        rest = dispatch(functions[1:])
 
-    def last(kind, *arguments):  # type: ignore[no-untyped-def]
-        return first(*arguments)
+        def branch(kind, *arguments):  # type: ignore[no-untyped-def]
+            return first(*arguments) if kind == 0 else rest(kind - 1, *arguments)
+    else:
+        inline(last)
 
-    def branch(kind, *arguments):  # type: ignore[no-untyped-def]
-        return first(*arguments) if kind == 0 else rest(kind - 1, *arguments)
+        def branch(kind, *arguments):  # type: ignore[no-untyped-def]
+            return first(*arguments) if kind == 0 else last(*arguments)
 
-    return cast(Callable[Concatenate[int, P], R], inline(branch if rest else last))
+    return cast(Callable[Concatenate[int, P], R], inline(branch))
 
 
 def _register() -> None:
     from numba.extending import register_jitable
 
+    options = {"_nrt": False, "fastmath": False, "forceinline": True, **_ALWAYS}
     while _unregistered:
-        register_jitable(_nrt=False, fastmath=False, error_model="numpy")(_unregistered.pop())
+        register_jitable(**options)(_unregistered.pop())
 
 
 def _compile(function: Callable[P, R], options: dict[str, bool]) -> Callable[P, R]:
@@ -67,6 +72,6 @@ def _compile(function: Callable[P, R], options: dict[str, bool]) -> Callable[P, 
     from .kernel_cache import KernelCache
 
     _register()
-    dispatcher = numba.njit(error_model="numpy", **options)(function)  # type: ignore[call-overload]
+    dispatcher = numba.njit(**options, **_ALWAYS)(function)  # type: ignore[call-overload]
     dispatcher._cache = KernelCache(function, options)  # where `cache=True` puts Numba's own
     return cast(Callable[P, R], dispatcher)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import spaces
-from .compiling import kernel
+from .compiling import inline
 from .geometry import Pose
 from .layout import NONE, EntityLayout, Layout, describe_task
 from .recipe import Inputs
@@ -67,7 +67,7 @@ def feature_sizes(task: Task, inputs: Inputs, routes: int = 1) -> tuple[list[int
     return sizes, write_features(features, window, state, state, 0, out)
 
 
-@kernel
+@inline
 def frame_at(features: Features, observation: np.ndarray) -> Pose:
     """The pose along whose axes the network sees, and answers."""
     if features.frame == NONE:
@@ -77,7 +77,7 @@ def frame_at(features: Features, observation: np.ndarray) -> Pose:
     return spaces.frame_of(entity.space, state, centre)
 
 
-@kernel
+@inline
 def _write_state(
     entity: EntityLayout, observation: np.ndarray, frame: Pose, out: np.ndarray
 ) -> int:
@@ -85,7 +85,7 @@ def _write_state(
     return spaces.write_state(entity.space, state, centre, frame, out)
 
 
-@kernel
+@inline
 def _write_change(
     entity: EntityLayout, start: np.ndarray, end: np.ndarray, frame: Pose, out: np.ndarray
 ) -> int:
@@ -94,7 +94,7 @@ def _write_change(
     return last - first
 
 
-@kernel
+@inline
 def _write_goal(
     features: Features, observation: np.ndarray, goal: np.ndarray, frame: Pose, out: np.ndarray
 ) -> int:
@@ -117,7 +117,7 @@ def _write_goal(
     return n
 
 
-@kernel
+@inline
 def _write_entity(
     features: Features,
     index: int,
@@ -144,7 +144,7 @@ def _write_entity(
     return n
 
 
-@kernel
+@inline
 def write_features(
     features: Features,
     window: np.ndarray,
@@ -166,7 +166,7 @@ def write_features(
     return n
 
 
-@kernel
+@inline
 def shift_targets(
     features: Features, observation: np.ndarray, action: np.ndarray, sign: float
 ) -> None:

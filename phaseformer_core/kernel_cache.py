@@ -7,6 +7,7 @@ raises when the disk is full.
 import ast
 import hashlib
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,7 @@ from numba.core.serialize import dumps
 from .files import cache_folders, replacing
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_IMPORT = re.compile(rb"^ *(import [\w.]+(?: as \w+)?$|from [\w.]+ import (?:\([^)]*\)|.*))", re.M)
 
 
 class KernelCache(NullCache):
@@ -99,7 +101,8 @@ def _read_module(root: Path, name: str) -> tuple[str, frozenset[str]]:
 
 
 def _imports(source: bytes, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
+    # Parsing whole modules would add a quarter of a second to every start.
+    for node in ast.parse(b"\n".join(_IMPORT.findall(source))).body:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

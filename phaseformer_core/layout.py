@@ -6,8 +6,7 @@ import numpy as np
 
 from . import actions, spaces
 from .actions.base import Steering
-from .compiling import kernel
-from .geometry import rotate
+from .compiling import inline, kernel
 from .structs import Struct, array
 from .task import MAX_ACTION, MAX_STATE, Task
 
@@ -86,7 +85,7 @@ def as_observations(task: Task, robot: np.ndarray, fill: float = 0.0) -> np.ndar
     return observations
 
 
-@kernel
+@inline
 def embed_robot(
     layout: Layout, observation: np.ndarray, radius: float, weights: np.ndarray, point: np.ndarray
 ) -> None:
@@ -99,7 +98,7 @@ def embed_robot(
         point[axis] = min(max(point[axis] * weights[axis], -FARTHEST), FARTHEST)
 
 
-@kernel
+@inline
 def robot_difference(layout: Layout, start: np.ndarray, end: np.ndarray, out: np.ndarray) -> None:
     """Write the tangent from one observation's robot to another's, in the same columns."""
     for index in range(layout.part_count):
@@ -108,7 +107,7 @@ def robot_difference(layout: Layout, start: np.ndarray, end: np.ndarray, out: np
         spaces.difference(entity.space, start[first:last], end[first:last], out[first:last])
 
 
-@kernel
+@inline
 def displace_robot(layout: Layout, observation: np.ndarray, change: np.ndarray) -> None:
     """Move the robot in place by a tangent that is laid out as an observation."""
     for index in range(layout.part_count):
@@ -117,7 +116,7 @@ def displace_robot(layout: Layout, observation: np.ndarray, change: np.ndarray) 
         spaces.displace(entity.space, observation[first:last], change[first:last])
 
 
-@kernel
+@inline
 def add_travel(layout: Layout, before: np.ndarray, after: np.ndarray, travel: np.ndarray) -> None:
     """Bring the `travel` of each value of the action up to the observation `after`."""
     for index in range(layout.part_count):
@@ -135,7 +134,7 @@ def move_robot(layout: Layout, observation: np.ndarray, distance: np.ndarray) ->
         actions.move(part.kind, state, distance[part.column : part.end])
 
 
-@kernel
+@inline
 def correct_action(
     layout: Layout, action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering
 ) -> None:
@@ -146,10 +145,11 @@ def correct_action(
         actions.correct(part.kind, action[first:last], own, gains[first:last], by)
 
 
-@kernel
-def rotate_action(layout: Layout, action: np.ndarray, angle: float) -> None:
-    """Turn, in place, the parts that follow the task's frame."""
+@inline
+def rotate_action(layout: Layout, action: np.ndarray, cos: float, sin: float) -> None:
+    """Turn, in place, the parts that follow the task's frame, by the angle of `cos` and `sin`."""
     for index in range(layout.part_count):
         at = layout.parts[index].column
-        if layout.parts[index].follows_frame and angle != 0.0:
-            action[at], action[at + 1] = rotate(action[at], action[at + 1], angle)
+        if layout.parts[index].follows_frame:
+            x, y = action[at], action[at + 1]
+            action[at], action[at + 1] = cos * x - sin * y, sin * x + cos * y

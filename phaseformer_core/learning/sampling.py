@@ -1,5 +1,6 @@
 """Demonstrations to batches, augmented afresh each time and through the robot's own features."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -196,13 +197,14 @@ def _fill(
         start = table.states[row - table.steps_before[row]]
         write_features(described, window, start, goals[sample], table.routes[row], features[sample])
         angle = -frame_at(described, window[0])[2]
-        rotate_action(layout, score[sample], angle)
+        cos, sin = math.cos(angle), math.sin(angle)
+        rotate_action(layout, score[sample], cos, sin)
         for step in range(actions.shape[1]):
             for index in range(len(action)):
                 action[index] = table.actions[row + min(step, table.steps_after[row]), index]
             correct_action(layout, action, error, described.gain, steering)
             if not achieved:
                 shift_targets(described, window[0], action, -1.0)
-            rotate_action(layout, action, angle)
+            rotate_action(layout, action, cos, sin)
             for index in range(len(action)):
                 actions[sample, step, index] = action[index]

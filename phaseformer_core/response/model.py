@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from ..compiling import kernel
+from ..compiling import inline, kernel
 from ..settings import Number, Settings
 from ..structs import Struct, array
 from ..task import MAX_ACTION, Task
@@ -77,13 +77,13 @@ def describe_response(model: ResponseModel, response: Response, task: Task) -> R
     return model
 
 
-@kernel
+@inline
 def aim_of(response: ResponseModel, index: int, command: float) -> float:
     """What the robot settles on under a command."""
     return response.gain[index] * command + response.offset[index]
 
 
-@kernel
+@inline
 def command_for(response: ResponseModel, index: int, aim: float) -> float:
     """The inverse of `aim_of`."""
     return (aim - response.offset[index]) / response.gain[index]
@@ -101,7 +101,7 @@ def settle(response: ResponseModel, motion: Motion, command: np.ndarray) -> None
             motion.line[slot, index] = aim
 
 
-@kernel
+@inline
 def _follow_within_slot(
     response: ResponseModel, motion: Motion, command: np.ndarray, seconds: float
 ) -> None:

@@ -1,8 +1,10 @@
 """Past observations and planned actions, both kept at the task's rate."""
 
+import math
+
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import inline
 from ..features import frame_at, shift_targets
 from ..geometry import wrap
 from ..layout import NONE, rotate_action
@@ -14,7 +16,7 @@ SKIP = 2  # steps of the plan for each step in which nothing happens
 OBJECT_WEIGHT = 5.0  # an object that is being nudged moves much less than the robot
 
 
-@kernel
+@inline
 def count_ticks(settings: StepSettings, episode: EpisodeState, dt: float) -> int:
     """How many of the task's steps this observation completes."""
     if episode.seen == 1 or not settings.keeps_time:
@@ -25,7 +27,7 @@ def count_ticks(settings: StepSettings, episode: EpisodeState, dt: float) -> int
     return ticks
 
 
-@kernel
+@inline
 def update_history(settings: StepSettings, episode: EpisodeState, ticks: int) -> None:
     """Put the latest observation at the front of the window, and interpolate any missed steps."""
     layout, window = settings.features.layout, episode.window
@@ -39,7 +41,7 @@ def update_history(settings: StepSettings, episode: EpisodeState, ticks: int) ->
             window[age, at] = now - change * age / ticks if missed else window[age - ticks, at]
 
 
-@kernel
+@inline
 def age_plan(settings: StepSettings, episode: EpisodeState, ticks: int) -> bool:
     """Drop the actions whose time has passed, and say whether to plan again."""
     for step in range(settings.chunk):
@@ -51,16 +53,17 @@ def age_plan(settings: StepSettings, episode: EpisodeState, ticks: int) -> bool:
     return episode.seen == 1 or episode.age >= settings.execute
 
 
-@kernel
+@inline
 def add_plan(settings: StepSettings, episode: EpisodeState, output: np.ndarray) -> None:
     """Average the network's chunk into the plan; each older one weighs `blend` times less."""
     features, action = settings.features, episode.scratch
     size, angle = features.layout.action_size, frame_at(features, episode.latest)[2]
+    cos, sin = math.cos(angle), math.sin(angle)
     for step in range(settings.chunk):
         for index in range(size):
             scaled = output[step * size + index] * settings.action_unit[index]
             action[index] = scaled + settings.action_mean[index]
-        rotate_action(features.layout, action, angle)
+        rotate_action(features.layout, action, cos, sin)
         if not settings.achieved:
             shift_targets(features, episode.latest, action, 1.0)
         episode.plan_weights[step] = settings.blend * episode.plan_weights[step] + 1
@@ -70,7 +73,7 @@ def add_plan(settings: StepSettings, episode: EpisodeState, output: np.ndarray) 
     episode.age = 0
 
 
-@kernel
+@inline
 def count_idle_time(settings: StepSettings, episode: EpisodeState, seconds: float) -> None:
     """Count the time since the robot last got anywhere, or the error to the goal last changed."""
     size = settings.features.layout.point_size
@@ -84,7 +87,7 @@ def count_idle_time(settings: StepSettings, episode: EpisodeState, seconds: floa
             episode.idle_point[index] = episode.point[index]
 
 
-@kernel
+@inline
 def step_to_play(settings: StepSettings, episode: EpisodeState) -> int:
     """Index of the planned action to send: 0, or a later one while the robot is idle.
 

@@ -5,19 +5,19 @@ import math
 import numpy as np
 
 from .. import actions
-from ..compiling import kernel
+from ..compiling import inline, kernel
 from ..response.model import command_for, follow, settle
 from .action_chunks import step_to_play
 from .reasons import FAULT, GOAL, POSE_JUMP, STALLED
 from .state import EpisodeState, StepSettings
 
 
-@kernel
+@inline
 def _clip(settings: StepSettings, index: int, value: float) -> float:
     return min(max(value, settings.low[index]), settings.high[index])
 
 
-@kernel
+@inline
 def begin(settings: StepSettings, episode: EpisodeState) -> None:
     """Take the action in force to be the one that keeps the robot as it was first seen."""
     response = settings.response
@@ -28,7 +28,7 @@ def begin(settings: StepSettings, episode: EpisodeState) -> None:
     settle(response, episode.motion, episode.action)
 
 
-@kernel
+@inline
 def _sent_position(settings: StepSettings, episode: EpisodeState, index: int) -> float:
     """Where its targets bring a value. After a stall, no farther from it than was shown at rest."""
     sent = episode.motion.expected[index]
@@ -39,7 +39,7 @@ def _sent_position(settings: StepSettings, episode: EpisodeState, index: int) ->
     return sent
 
 
-@kernel
+@inline
 def _measured_position(settings: StepSettings, episode: EpisodeState, index: int) -> float:
     """Where a value is. At the goal a servo is put behind that, or it would coast on and push."""
     if episode.reason == POSE_JUMP:  # or one false reading would send the robot there
@@ -65,7 +65,7 @@ def halt(settings: StepSettings, episode: EpisodeState) -> None:
             episode.action[index] = _clip(settings, index, command)
 
 
-@kernel
+@inline
 def _wanted(settings: StepSettings, episode: EpisodeState, index: int) -> float:
     """The planned command. A plan of achieved motion is passed through the servo's inverse."""
     planned = episode.plan[step_to_play(settings, episode), index]
@@ -76,7 +76,7 @@ def _wanted(settings: StepSettings, episode: EpisodeState, index: int) -> float:
     return episode.travel[index] + offset
 
 
-@kernel
+@inline
 def _pace(settings: StepSettings, change: np.ndarray, seconds: float) -> float:
     """The share of the planned speed that every part can follow within the robot's limits."""
     layout, pace = settings.features.layout, 1.0
@@ -95,7 +95,7 @@ def _pace(settings: StepSettings, change: np.ndarray, seconds: float) -> float:
     return pace
 
 
-@kernel
+@inline
 def command(settings: StepSettings, episode: EpisodeState) -> None:
     """Set the action from the plan. Slowing scales all of it, so that the path stays the same."""
     layout, change = settings.features.layout, episode.scratch

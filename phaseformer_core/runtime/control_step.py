@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import inline, kernel
 from ..features import write_features
 from ..layout import add_travel, embed_robot, move_robot
 from ..response.model import follow
@@ -19,7 +19,7 @@ INVALID, REPEAT, PLAY, PLAN = -1, 0, 1, 2
 FEATURE_LIMIT = 1e4  # standard deviations; keeps every sum in the networks finite
 
 
-@kernel
+@inline
 def _track(
     settings: StepSettings, episode: EpisodeState, observation: np.ndarray, dt: float
 ) -> None:
@@ -42,7 +42,7 @@ def _track(
         move_robot(layout, episode.latest, episode.motion.pending)
 
 
-@kernel
+@inline
 def _locate(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
     """Place the robot against its demonstrations and its goal. The first step chooses the route."""
     layout = settings.features.layout
@@ -57,7 +57,7 @@ def _locate(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -
         episode.route = arrays.start_routes[nearest]
 
 
-@kernel
+@inline
 def _write_inputs(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
     memory, scaling = arrays.memory, arrays.scaling
     goal = settings.goals[0]
@@ -67,7 +67,7 @@ def _write_inputs(settings: StepSettings, episode: EpisodeState, arrays: StepArr
         memory[index] = min(value, FEATURE_LIMIT) if value > -FEATURE_LIMIT else -FEATURE_LIMIT
 
 
-@kernel
+@inline
 def _reason(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> int:
     """Why the episode ends at this observation, or RUNNING. Also sets the monitors' speed scale."""
     episode.speed_scale = 1 - episode.asked_slowing
@@ -83,7 +83,7 @@ def _reason(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, d
     return TIME_LIMIT if episode.elapsed >= settings.time_limit - 1e-9 else RUNNING
 
 
-@kernel
+@inline
 def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float) -> int:
     """Take in an observation, and say what is left to do. A `phase` below 0 means our own."""
     settings, episode = arrays.settings[0], arrays.episode[0]
@@ -121,7 +121,7 @@ def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float
     return PLAN if action_chunks.age_plan(settings, episode, ticks) else PLAY
 
 
-@kernel
+@inline
 def finish(arrays: StepArrays, work: int, action: np.ndarray) -> tuple[float, int]:
     """Write the action, and return ρ and the reason to stop, or INVALID."""
     settings, episode = arrays.settings[0], arrays.episode[0]
@@ -144,3 +144,7 @@ def step(
         network = arrays.program[arrays.settings[0].estimator_length :]
         run(network, arrays.memory, arrays.codes, arrays.words)
     return finish(arrays, work, action)
+
+
+#: The two halves by themselves, for a network that another engine runs.
+prepare_step, finish_step = kernel(prepare), kernel(finish)

@@ -184,12 +184,12 @@ class Controller:
         phase: float,
         action: np.ndarray,
     ) -> tuple[float, int]:
-        work = control_step.prepare(arrays, observation.copy(), float(dt), float(phase))
+        work = control_step.prepare_step(arrays, observation.copy(), float(dt), float(phase))
         if work == control_step.PLAN and self._engine:
             settings, memory = self._settings, arrays.memory
             output = self._engine(memory[: arrays.scaling.shape[1]], memory[settings.phase_at])
             memory[settings.output_at :][: len(output)] = output
-        return control_step.finish(arrays, work, action)
+        return control_step.finish_step(arrays, work, action)
 
     def _refusal(self, observation: object) -> InputError:
         names, given = ", ".join(self.task.entities), " ".join(repr(observation).split())

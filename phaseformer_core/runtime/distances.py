@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import spaces
-from ..compiling import kernel, vectorised
+from ..compiling import inline, kernel, vectorised
 from ..layout import Layout, as_observations, embed_robot, make_layout
 from ..task import Task
 from .state import MAX_STARTS, EpisodeState, StepSettings
@@ -84,7 +84,7 @@ def nearest_start(
     return _least(squares)
 
 
-@kernel
+@inline
 def goal_error(settings: StepSettings, observation: np.ndarray) -> float:
     """The distance to the nearest goal; infinite if there is none."""
     entity, least = settings.features.layout.entities[settings.goal_entity], math.inf

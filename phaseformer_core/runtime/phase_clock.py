@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import inline
 from ..response.model import aim_of
 from .distances import distance_at
 from .monitors.stalled import excess
@@ -13,14 +13,14 @@ from .state import ESTIMATOR, PROGRESS, EpisodeState, StepSettings
 LEAD, POSITION_LEAD = 0.5, 0.2
 
 
-@kernel
+@inline
 def raise_phase(episode: EpisodeState, phase: float) -> None:
     """The ratchet. NaN changes nothing, and a sum of steps that rounds just under 1 is 1."""
     if phase > episode.phase:
         episode.phase = 1.0 if phase > 1 - 1e-9 else phase
 
 
-@kernel
+@inline
 def _is_behind(settings: StepSettings, episode: EpisodeState, paths: np.ndarray) -> bool:
     """Whether the robot is away from every demonstration at ρ, and nearer to an earlier part.
 
@@ -34,7 +34,7 @@ def _is_behind(settings: StepSettings, episode: EpisodeState, paths: np.ndarray)
     return here > settings.slack and distance_at(paths, earlier, episode) < here
 
 
-@kernel
+@inline
 def _is_driven(settings: StepSettings, episode: EpisodeState) -> bool:
     """Whether the command should move the robot. If it should not, waiting would never end."""
     square = 0.0  # of the motion that is asked for in a second, over the least that counts
@@ -46,7 +46,7 @@ def _is_driven(settings: StepSettings, episode: EpisodeState) -> bool:
     return square > episode.pace**2
 
 
-@kernel
+@inline
 def advance(
     settings: StepSettings, episode: EpisodeState, paths: np.ndarray, seconds: float
 ) -> None:

@@ -88,7 +88,7 @@ def stalls(policy, demos):
         arrays.episode.view(np.uint8).fill(0)
         settings.guards, settings.time_limit, settings.goal_tolerance = True, np.inf, 0
         for state, action in zip(states.astype(float), actions, strict=True):
-            control_step.prepare(arrays, state, 1 / task.rate, 0.0)
+            control_step.prepare_step(arrays, state, 1 / task.rate, 0.0)
             count += episode.reason == STALLED
             episode.action[:2], episode.pace, episode.reason = action, 1, 0
     return count

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...compiling import kernel
+from ...compiling import inline
 from ..state import BINS, EpisodeState, MotionBins, StepSettings
 from .base import GO, STOP
 
@@ -20,13 +20,13 @@ CREEP = 0.04  # of the motion that is owed; less is no motion
 WANDER, DISTINCT = 4.0, 10.0
 
 
-@kernel
+@inline
 def excess(settings: StepSettings, index: int, error: float) -> float:
     """How far a position's error lies outside those that the robot was shown to hold at rest."""
     return max(error - settings.held[1, index], settings.held[0, index] - error, 0.0)
 
 
-@kernel
+@inline
 def _close_bin(settings: StepSettings, episode: EpisodeState) -> None:
     bins = episode.bins
     at, older, oldest = bins.count % BINS, (bins.count - 1) % BINS, (bins.count - 2) % BINS
@@ -43,7 +43,7 @@ def _close_bin(settings: StepSettings, episode: EpisodeState) -> None:
     bins.count, bins.samples = bins.count + 1, 0
 
 
-@kernel
+@inline
 def _age_of(bins: MotionBins, seconds: float) -> int:
     """How many bins back the newest lies that is `seconds` old, or -1."""
     for age in range(1, min(bins.count, BINS)):
@@ -52,7 +52,7 @@ def _age_of(bins: MotionBins, seconds: float) -> int:
     return -1
 
 
-@kernel
+@inline
 def _range(bins: MotionBins, series: np.ndarray, ages: int) -> float:
     low, high = math.inf, -math.inf
     for age in range(ages + 1):
@@ -61,7 +61,7 @@ def _range(bins: MotionBins, series: np.ndarray, ages: int) -> float:
     return high - low
 
 
-@kernel
+@inline
 def _owed(
     settings: StepSettings, episode: EpisodeState, index: int, window: int, overdue: int
 ) -> float:
