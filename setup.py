@@ -6,7 +6,16 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "phaseformer_ros"
-NODES = ["policy", "phase_estimator", "nav_sim", "pusht_sim", "recorder", "watchdog"]
+NODES = [
+    "policy",
+    "phase_estimator",
+    "sim",
+    "nav_sim",
+    "pusht_sim",
+    "recorder",
+    "viewer",
+    "watchdog",
+]
 BASELINES = "phaseformer_core.experiments.baselines"
 FOLDERS = {
     "launch": "*.launch.py",
@@ -79,7 +88,6 @@ setup(
     entry_points={
         "console_scripts": [
             "phaseformer = phaseformer_core.cli:main",
-            f"viewer_node = {NAME}.viewer.viewer_node:main",
             *(f"{node}_node = {NAME}.nodes.{node}_node:main" for node in NODES),
         ],
         "phaseformer.engines": [f"torch = {BASELINES}.engine:TorchNetwork"],

@@ -20,7 +20,7 @@ import rclpy
 from nav_msgs.msg import Odometry
 from std_msgs.msg import String
 
-from phaseformer_core.messages import read_state
+from phaseformer_core.messages import MESSAGE_TYPES
 from phaseformer_core.task import load_task
 from phaseformer_ros.bringup.composition import keep_to_this_computer
 from phaseformer_ros.io.qos import NEWEST, STATES
@@ -43,7 +43,8 @@ class Driver:
         self.node.create_subscription(String, "recorder/state", self.read, STATES)
 
     def see(self, message):
-        self.pose = read_state(message, TASK.entities["base"], 1.0)
+        odometry = MESSAGE_TYPES["nav_msgs/msg/Odometry"]
+        self.pose = odometry.read_state(message, TASK.entities["base"], 1.0).values
 
     def read(self, message):
         self.status = json.loads(message.data)

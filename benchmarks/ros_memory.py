@@ -12,10 +12,10 @@ from geometry_msgs.msg import PoseStamped, Twist
 from ros_latency import megabytes
 from std_srvs.srv import Trigger
 
-from phaseformer_core.messages import write_state
+from phaseformer_core.messages import MESSAGE_TYPES
 from phaseformer_core.task import load_task
 from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
-from phaseformer_ros.bringup.policy_graph import Place
+from phaseformer_ros.bringup.graph import NodeScope
 from phaseformer_ros.io.qos import RELIABLE
 from phaseformer_ros.nodes.process import TickingNode
 
@@ -26,7 +26,9 @@ class Base(TickingNode):
     def __init__(self, namespace):
         super().__init__("base", namespace=namespace)
         task, self._pose = load_task("nav_dual_path"), PoseStamped()
-        write_state(self._pose, task.origin, task.entities["base"], task.unit)
+        self._pose.header.frame_id = "map"
+        write = MESSAGE_TYPES["geometry_msgs/msg/PoseStamped"].write_state
+        write(self._pose, task.origin, task.entities["base"], task.unit)
         self._poses = self.create_publisher(PoseStamped, "odom", RELIABLE)
         self._start = self.create_client(Trigger, "policy/start")
         self.create_subscription(Twist, "cmd_vel", self._answer, RELIABLE, raw=True)
@@ -49,9 +51,9 @@ def main():
     parser.add_argument("--steps", type=int, default=1_000_000)
     steps = parser.parse_args().steps
     keep_to_this_computer()
-    place = Place(f"/memory_{os.getpid()}", {}, False)
-    with composed([place.node("policy_node", policy="nav_dual_path")]) as process:
-        process.add(base := Base(place.namespace))
+    scope = NodeScope(f"/memory_{os.getpid()}", {}, False)
+    with composed([scope.node("policy_node", policy="nav_dual_path")]) as process:
+        process.add(base := Base(scope.namespace))
         for count in range(steps // 10, steps + 1, steps // 10):
             process.spin_until(lambda count=count: base.steps >= count)
             print(f"{count:>10,} steps {megabytes(os.getpid()):8.2f} MB", flush=True)

@@ -208,6 +208,10 @@ class Task(Settings, frozen=True, dict=True):
     def state_names(self) -> list[str]:
         return [f"{name}.{axis}" for name, entity in self.entities.items() for axis in entity.axes]
 
+    def state_topic(self, name: str) -> str:
+        """The topic of an entity: the one that the task gives, or else the entity's name."""
+        return self.entities[name].topic or name
+
     def columns(self, name: str) -> slice:
         """Where an entity's state lies in an observation."""
         sizes = [entity.size for entity in self.entities.values()]

@@ -8,14 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phaseformer_core import Controller, InputError
+from phaseformer_core.actions import ACTIONS
 from phaseformer_core.files import locate, shipped
 from phaseformer_core.geometry import between, compose
 from phaseformer_core.localisation.origin import Origin
-from phaseformer_core.robot.assembly import Assembler
+from phaseformer_core.messages import Reading
 from phaseformer_core.robot.presets import Preset, load_preset
 from phaseformer_core.robot.supervisor import STOPS, Supervisor
+from phaseformer_core.robot.synchroniser import Synchroniser
+from phaseformer_core.spaces import SPACES
 from phaseformer_core.task import load_task
-from phaseformer_ros.bringup.policy_graph import SIM_NAMESPACE, Options, find_place, policy_graph
+from phaseformer_ros.bringup.graph import SIM_NAMESPACE, node_scope
+from phaseformer_ros.bringup.policy_graph import Options, policy_graph
 
 TASK = load_task("nav_dual_path")
 DRIVER = frozenset({"driver"})
@@ -23,8 +27,14 @@ poses = st.tuples(st.floats(-100, 100), st.floats(-100, 100), st.floats(-3.1, 3.
 
 
 def assemble(messages):
-    assembler = Assembler("ab")
-    return [o for name, stamp, value in messages if (o := assembler.add(name, stamp, (value,)))]
+    add = Synchroniser("ab").add
+    return [o.values for name, stamp, x in messages if (o := add(name, Reading((x,), stamp)))]
+
+
+def test_an_observation_keeps_its_stamp_and_frame():
+    add = Synchroniser(["fingers", "hand"]).add
+    assert add("hand", Reading((1.0, 2.0), 7, "map")) is None
+    assert add("fingers", Reading((0.5,), 7)) == Reading((0.5, 1.0, 2.0), 7, "map")
 
 
 @given(st.integers(0, 10**6))
@@ -50,9 +60,16 @@ def test_the_origin_is_rigid_so_start_variation_survives(tmp_path_factory, mark,
         Origin(TASK, "/odom").mark(mark, DRIVER)
         origin = Origin(TASK, "/odom")
     origin.refresh(DRIVER)
-    pose = origin.apply(compose(mark, offset), "pose")
+    pose = origin.to_task(compose(mark, offset), SPACES["pose"])
     assert between(TASK.origin, pose) == pytest.approx(offset, abs=1e-9)
-    assert origin.apply(compose(mark, offset)[:2], "point") == pytest.approx(pose[:2])
+    point = compose(mark, offset)[:2]
+    assert origin.to_task(point, SPACES["point"]) == pytest.approx(pose[:2])
+    target = load_task("pusht").robot_part
+    velocity = target._replace(kind=ACTIONS["velocity"])
+    assert origin.to_robot(pose[:2], target) == pytest.approx(point, abs=1e-9)
+    ahead = origin.to_robot((math.cos(TASK.origin[2]), math.sin(TASK.origin[2])), velocity)
+    assert ahead == pytest.approx((math.cos(mark[2]), math.sin(mark[2])), abs=1e-9)
+    assert origin.to_robot((0.5, 0.1), TASK.robot_part) == (0.5, 0.1)
 
 
 def test_a_mark_belongs_to_one_topic_and_one_run_of_its_driver(tmp_path, monkeypatch):
@@ -115,8 +132,8 @@ def test_a_simulation_cannot_reach_a_robot(tmp_path):
     assert {(node.namespace, len(node.remappings)) for node in graph} == {(SIM_NAMESPACE, 0)}
     text = locate("task", "nav_dual_path").read_text().replace("topic: ", "topic: /")
     (path := tmp_path / "absolute.yaml").write_text(text)
-    place = find_place(load_task(path), Preset(), Options())
-    assert place.remappings == {"/cmd_vel": "cmd_vel", "/odom": "odom"}
+    scope = node_scope(load_task(path), Preset(), "", sim=True, use_sim_time=False)
+    assert scope.remappings == {"/cmd_vel": "cmd_vel", "/odom": "odom"}
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from phaseformer_core import Controller
 from phaseformer_core.geometry import compose
 from phaseformer_core.localisation.frames import SETTLED, Frames, is_odometry
 from phaseformer_core.localisation.origin import Origin, anchor_of
+from phaseformer_core.robot.checks import judge_estop
 from phaseformer_core.robot.drivers import ODOMETRY, GraphNode, Wiring
 from phaseformer_core.robot.estop import EmergencyStop
-from phaseformer_core.robot.findings import judge_estop
 from phaseformer_core.robot.lag import Lag
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.robot.teleop import GAP, IdleTeleops
@@ -130,7 +130,7 @@ def test_an_estop_is_on_while_any_publishers_last_word_is_true(messages):
     for sender, pressed in messages:
         estop.hear(pressed, sender, set("abc"))
         last[sender] = pressed
-        assert estop.pressed == any(last.values())
+        assert bool(estop.reason) == any(last.values())
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.booleans())))
@@ -139,7 +139,7 @@ def test_an_estop_errs_towards_on_where_senders_are_unknown(messages):
     for sender, pressed in messages:
         estop.hear(pressed, None, set("abc"))
         last[sender] = pressed
-        assert estop.pressed or not any(last.values())
+        assert estop.reason or not any(last.values())
 
 
 @pytest.mark.parametrize("is_named", [True, False])
@@ -148,7 +148,7 @@ def test_a_press_whose_publisher_has_gone_is_released_only_by_a_new_one(is_named
 
     def hear(pressed, sender):
         estop.hear(pressed, sender if is_named else None, {"button", sender})
-        return estop.pressed
+        return estop.reason
 
     assert hear(True, "once")
     assert hear(False, "button")
@@ -163,7 +163,7 @@ def test_an_estop_that_nobody_has_heard_is_not_called_released():
 
 def test_frames_must_agree_and_stay():
     frames = Frames()
-    assert not any(frames.add(*pair, 0.0) for pair in [("a", "map"), ("b", "/map"), ("c", "")])
+    assert not any(frames.add(*pair, 0.0) for pair in [("a", "map"), ("b", "map"), ("c", "")])
     assert not frames.problem(0.0)
     assert frames.add("b", "camera", 5.0) and frames.mixed
     assert "b in `camera`" in frames.problem(60.0)

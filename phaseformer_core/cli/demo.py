@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from .evaluate import FORMATS
@@ -24,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
     from phaseformer_ros.bringup.policy_graph import Options, policy_graph
+    from phaseformer_ros.nodes.sim_node import SimNode
 
     from ..evaluation.metrics import summarise
     from ..plotting.episodes import save_picture
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     keep_to_this_computer()
     episodes = []
     with composed(graph) as process:
-        sim: Any = process.nodes[0]
+        sim = process.node(SimNode)
         for episode in sim.episodes(process):
             episodes.append(episode)
             line = f"episode {len(episodes)}: {episode.outcome}"

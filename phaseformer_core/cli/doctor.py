@@ -18,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from phaseformer_ros.bringup.policy_graph import Options, find_place
+    from phaseformer_ros.bringup.composition import node_options
+    from phaseformer_ros.bringup.graph import node_scope
     from phaseformer_ros.nodes.doctor import examine
 
     from ..robot.presets import load_preset
@@ -28,9 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     controller = Controller.load(arguments.policy) if arguments.policy else None
     task = controller.task if controller else load_task(arguments.task)
     preset = load_preset(arguments.robot, task)
-    options = Options(sim=False, namespace=arguments.namespace, use_sim_time=arguments.use_sim_time)
-    place = find_place(task, preset, options)
-    findings = examine(task, controller, preset, place, arguments.seconds)
+    scope = node_scope(task, preset, arguments.namespace, False, arguments.use_sim_time)
+    options = node_options(scope.node("doctor"))
+    findings = examine(task, controller, preset, arguments.seconds, **options)
     ready = not any(finding.level == "fail" for finding in findings)
     facts = {"ready": ready, "checks": [finding._asdict() for finding in findings]}
     lines = [f"{finding.level:<5}{finding.check:<13}{finding.text}" for finding in findings]

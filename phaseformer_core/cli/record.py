@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-from typing import Any
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from phaseformer_ros.bringup.composition import composed, keep_to_this_computer
     from phaseformer_ros.bringup.record_graph import RecordOptions, record_graph
+    from phaseformer_ros.nodes.recorder_node import RecorderNode
 
     from ..settings import convert
 
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     if graph[0].parameters["sim"]:
         keep_to_this_computer()
     with composed(graph) as process:
-        recorder: Any = process.nodes[0]
+        recorder = process.node(RecorderNode)
         if graph[-1].executable == "viewer_node":
             process.nodes[-1].work(process)
         else:

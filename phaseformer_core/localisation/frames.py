@@ -31,7 +31,7 @@ class Frames:
 
     def add(self, entity: str, frame: str, now: float) -> bool:
         """Whether the entity's frame has changed. `now` is in seconds."""
-        before, frame = self._frames.get(entity), frame.lstrip("/")
+        before = self._frames.get(entity)
         if frame == before:
             return False
         self._frames[entity] = frame

@@ -11,7 +11,8 @@ import numpy as np
 from ..errors import InputError
 from ..files import cache_folder, replacing
 from ..geometry import between, compose
-from ..task import Pose, Task
+from ..spaces import Space
+from ..task import Part, Pose, Task
 
 if TYPE_CHECKING:
     from ..runtime.policy_file import Policy
@@ -40,14 +41,14 @@ class Origin:
         self.anchor = tuple(map(float, anchor or task.origin))
         name = hashlib.sha256(topic.encode()).hexdigest()[:16]
         self._path = cache_folder() / "origins" / f"{name}.json"
-        self._transform: Pose | None = None
+        self.transform: Pose | None = None  # anchor · mark⁻¹
         self.lost = False  # a mark was in use, and the odometry has restarted since
         self.lapsed = False  # the mark on file is from another run of the odometry
         compose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # compiles now, not while the robot moves
 
     @property
     def marked(self) -> bool:
-        return self._transform is not None
+        return self.transform is not None
 
     def mark(self, pose: Sequence[float], sources: frozenset[str], frame: str = "") -> None:
         """Take `pose`, in `frame` and task units, to be the anchor."""
@@ -70,9 +71,9 @@ class Origin:
         if mark and sources <= mark.sources and mark.frame in (frame, None):
             (x, y, yaw), unit = mark.pose, self._task.unit
             inverse = between((x / unit, y / unit, yaw), (0.0, 0.0, 0.0))
-            self._transform, self.lost = compose(self.anchor, inverse), False
+            self.transform, self.lost = compose(self.anchor, inverse), False
         elif self.marked:
-            self._transform, self.lost = None, True
+            self.transform, self.lost = None, True
         self.lapsed = mark is not None and not self.marked
 
     def problem(self, needed: bool) -> str:
@@ -84,13 +85,24 @@ class Origin:
             return f"the pose is odometry, and no origin is marked; {remedy}"
         return ""
 
-    def apply(self, state: State, kind: str) -> State:
+    def to_task(self, state: State, space: Space) -> State:
         """An entity's state in the task's frame."""
-        if self._transform is None or kind == "vector":
-            return state
-        if kind == "pose":
-            return compose(self._transform, state)
-        return compose(self._transform, (*state, 0.0))[:2]
+        return state if self.transform is None else space.transform(self.transform, state)
+
+    def to_robot(self, action: Sequence[float], part: Part) -> Sequence[float]:
+        """One part of an action in the frame of the robot's topics, given it in the task's."""
+        if self.transform is None or part.kind.in_body_frame:
+            return action
+        x, y, yaw = between(self.transform, (0.0, 0.0, 0.0))
+        inverse = (x, y, yaw) if part.kind.is_target else (0.0, 0.0, yaw)
+        return part.entity.space.transform(inverse, action)
+
+
+def robot_states(task: Task, states: np.ndarray) -> np.ndarray:
+    """The robot's own values, out of a policy's starts or paths, which cover all that it moves."""
+    columns = task.robot_part.state_columns
+    first = task.robot_columns.index(columns.start)
+    return states[..., first : first + columns.stop - columns.start]
 
 
 def anchor_of(policy: "Policy") -> Pose:
@@ -100,9 +112,9 @@ def anchor_of(policy: "Policy") -> Pose:
     with no mark, and it is their most central start.
     """
     task, envelope = policy.description.task, policy.description.envelope
-    if task.entities[task.robot].kind != "pose":
+    if not task.robot_part.entity.space.is_oriented:
         return task.origin
-    poses = np.vstack([task.origin, policy.tensors["starts"]])
+    poses = np.vstack([task.origin, robot_states(task, policy.tensors["starts"])])
     headings = envelope.radius * np.exp(1j * poses[:, 2])
     points = np.column_stack([poses[:, :2], headings.real, headings.imag])
     origin, starts = points[0], points[1:]

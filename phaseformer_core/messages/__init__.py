@@ -6,7 +6,7 @@ A new one is a file with a `MessageType`, and an entry in `MESSAGE_TYPES`. Nothi
 from collections.abc import Iterable
 
 from ..task import Entity, Part
-from .base import Message, MessageType, Reading, read_header, write_header
+from .base import Message, MessageType, Reading, Values, read_header, write_header
 from .geometry import PointMessage, Pose2DMessage, PoseMessage, TurtlePoseMessage, TwistMessage
 from .joints import JointStateMessage
 from .untyped import is_zero_velocity, read_action, read_state, write_action, write_state  # noqa: F401
@@ -16,6 +16,7 @@ __all__ = [
     "Message",
     "MessageType",
     "Reading",
+    "Values",
     "action_types",
     "read_header",
     "short_names",

@@ -1,10 +1,12 @@
 """The interface of a ROS message type: which states and actions it carries, and in which fields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..errors import InputError
 from ..task import Entity, Part
 
 #: An instance of a class that rclpy or rosbags generates. Both name the fields as the .msg does.
@@ -55,6 +57,21 @@ class MessageType:
     def is_zero_velocity(self, message: Message) -> bool:
         """Whether a command is a velocity that is zero in every field, the task's or not."""
         return False
+
+    def read_motion(self, message: Message, part: Part) -> dict[str, bool]:
+        """Whether a velocity command sets a part in motion: by joint, if it may name only some.
+
+        Empty if the command is not for this part.
+        """
+        return {part.name: not self.is_zero_velocity(message)}
+
+    def read_parts(
+        self, message: Message, parts: Iterable[Part], unit: float
+    ) -> Iterator[tuple[Part, tuple[float, ...]]]:
+        """Those of `parts` that a command holds in full, each with its values."""
+        for part in parts:
+            with suppress(InputError):
+                yield part, self.read_action(message, part, unit).values
 
 
 def read_header(message: Message) -> tuple[int, str]:

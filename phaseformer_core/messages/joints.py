@@ -26,6 +26,10 @@ class JointStateMessage(MessageType):
     def is_zero_velocity(self, message: Message) -> bool:
         return len(message.velocity) > 0 and not any(message.velocity) and not len(message.position)
 
+    def read_motion(self, message: Message, part: Part) -> dict[str, bool]:
+        speeds = zip(message.name, message.velocity, strict=False)
+        return {joint: speed != 0 for joint, speed in speeds if joint in part.entity.joints}
+
 
 def _field(part: Part) -> str:
     return "position" if part.kind.is_target else "velocity"
@@ -42,5 +46,8 @@ def _read(message: Message, field: str, entity: Entity) -> Reading:
 
 
 def _write(message: Message, field: str, values: Values, entity: Entity) -> None:
-    message.name = list(entity.joints)
-    setattr(message, field, [float(value) for value in values])
+    """Other joints that the message has in that field are kept."""
+    joints = dict(zip(message.name, getattr(message, field), strict=False))
+    joints.update(zip(entity.joints, map(float, values), strict=True))
+    message.name = list(joints)
+    setattr(message, field, list(joints.values()))

@@ -18,11 +18,12 @@ class GraphNode(NamedTuple):
 
 
 class Wiring(NamedTuple):
-    """A task's topics, by their full names."""
+    """One command topic and the task's other topics, by their full names."""
 
     command: str
     command_types: Collection[str]
     states: Collection[str]
+    other_parts: Collection[str] = ()  # the command topics of the rest of the action
 
     def drivers(self, subscribers: Sequence[GraphNode], sensors: Sequence[GraphNode]) -> list[bool]:
         """For each subscriber of the command topic, whether it is the robot or leads to it.
@@ -42,7 +43,8 @@ class Wiring(NamedTuple):
         return both and blind and not self._reports_motion(node)
 
     def _reports_motion(self, node: GraphNode) -> bool:
-        kinds = {kind for kinds in node.publishes.values() for kind in kinds}
+        reports = (kinds for name, kinds in node.publishes.items() if name not in self.other_parts)
+        kinds = {kind for kinds in reports for kind in kinds}
         if ODOMETRY in kinds or any(topic in node.publishes for topic in self.states):
             return True
         return bool(kinds & SENSORS) and self.command not in node.publishes
@@ -52,7 +54,8 @@ class Wiring(NamedTuple):
         return self.command not in node.publishes and self._other_commands(node.publishes)
 
     def _other_commands(self, topics: Mapping[str, Sequence[str]]) -> bool:
-        others = (kinds for name, kinds in topics.items() if name != self.command)
+        known = self.command, *self.other_parts
+        others = (kinds for name, kinds in topics.items() if name not in known)
         return any(kind in self.command_types for kinds in others for kind in kinds)
 
     def _only_takes_commands(self, node: GraphNode) -> bool:

@@ -18,8 +18,9 @@ class EmergencyStop:
         self.heard = False
 
     @property
-    def pressed(self) -> bool:
-        return bool(self._presses)
+    def reason(self) -> str:
+        """`estop` while it is pressed, and otherwise empty."""
+        return "estop" if self._presses else ""
 
     def hear(self, pressed: bool, sender: str | None, publishers: Set[str]) -> None:
         """`publishers` are the topic's present ones. A `sender` of None may be any of them."""

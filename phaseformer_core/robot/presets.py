@@ -5,7 +5,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import locate
 from ..settings import Positive, Settings, convert, read_yaml
-from ..task import Task
+from ..task import Part, Task
 
 
 class Preset(Settings, frozen=True):
@@ -21,9 +21,13 @@ class Preset(Settings, frozen=True):
 
     def remappings(self, task: Task) -> dict[str, str]:
         """From the task's topics to this robot's."""
-        pairs = {state_topic(task, task.robot): self.pose_topic}
-        pairs[command_topic(task)] = self.command_topic
+        pairs = {task.state_topic(task.robot): self.pose_topic}
+        pairs[task.robot_part.topic] = self.command_topic
         return {ours: theirs for ours, theirs in pairs.items() if theirs and theirs != ours}
+
+    def needs_watchdog(self, task: Task, part: Part) -> bool:
+        """Whether a part may keep moving when its commands cease."""
+        return not (part.kind.is_target or (self.stops_itself and part.name == task.robot))
 
 
 def load_preset(robot: str | Path, task: Task) -> Preset:
@@ -31,14 +35,6 @@ def load_preset(robot: str | Path, task: Task) -> Preset:
     if not robot:
         return Preset()
     path = locate("robot", robot)
-    if task.action.kind != "twist":
+    if not task.robot_part.kind.in_body_frame:
         raise InputError(f"{robot}: a preset is for a wheeled base, not {task.name}; drop `robot`")
     return convert(read_yaml(path), Preset, path)
-
-
-def state_topic(task: Task, entity: str) -> str:
-    return task.entities[entity].topic or entity
-
-
-def command_topic(task: Task) -> str:
-    return task.action.topic or "command"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Supervisor:
     def __init__(
         self,
         controller: "Controller",
-        send: Callable[[Any], None],
+        send: Callable[[np.ndarray], None],
         announce: Callable[[], None],
         timeout: float = TIMEOUT,
         lockstep: bool = False,
@@ -40,7 +40,7 @@ class Supervisor:
         self._observed = self._sent = self._clock_moved = -math.inf
         self._clock = self._lag = 0.0
         self._previous: float | None = None  # the clock at this episode's latest observation
-        self._action: Any = None
+        self._action: np.ndarray | None = None
         self._stops_left = 0
 
     @property
@@ -115,7 +115,7 @@ class Supervisor:
         """Call often, whether or not anything arrives."""
         if self._lockstep:
             return
-        if self.stopping:
+        if self.stopping and self._action is not None:
             self._stops_left -= 1
             self._send(self._action)
         self._check_time(now, clock)
@@ -159,9 +159,9 @@ def start_refusal(controller: "Controller", observation: Sequence[float]) -> str
     if distance <= controller.start_limit:
         return ""
     task = controller.task
-    kind = task.entities[task.robot].kind
-    scale, unit = (1.0, "") if kind == "vector" else (task.unit, " m")
-    remedy = ", then call set_origin if it steers by odometry" if kind == "pose" else ""
+    space = task.robot_part.entity.space
+    scale, unit = (task.unit, " m") if space.is_spatial else (1.0, "")
+    remedy = ", then call set_origin if it steers by odometry" if space.is_oriented else ""
     return (
         f"{distance * scale:.2f}{unit} from the nearest demonstrated start, and the limit is "
         f"{controller.start_limit * scale:.2f}{unit}; put the robot where the demonstrations "

@@ -86,9 +86,14 @@ class Simulator(ABC):
         )
 
     @property
+    def action(self) -> np.ndarray:
+        """The action being held. After `reset` it keeps the robot where it is."""
+        return self._action.copy()
+
+    @property
     def velocity(self) -> np.ndarray:
         """For odometry: the true value of a velocity action. By default, the commanded one."""
-        return self._action.copy()
+        return self.action
 
     def collides(self, state: ArrayLike) -> bool:
         """Whether the robot touches an obstacle in `state`."""

@@ -1,4 +1,4 @@
-"""A graph's nodes in this process."""
+"""Runs a graph's nodes in this process, with no launch tools."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -9,8 +9,8 @@ from typing import Any
 
 from rclpy.parameter import Parameter
 
-from ..nodes.process import Process, TickingNode, running
-from .policy_graph import NodeSpec
+from ..nodes.process import Process, TickingNode, open_process
+from .graph import NodeSpec
 
 #: Each can name a peer or a discovery server, which is then used whatever the discovery range.
 _WAYS_OUT = (
@@ -25,7 +25,7 @@ _WAYS_OUT = (
 
 def composed(graph: Iterable[NodeSpec]) -> AbstractContextManager[Process]:
     """A Process whose `nodes` are in the graph's order."""
-    return running([_maker(spec) for spec in graph])
+    return open_process([_maker(spec) for spec in graph])
 
 
 def keep_to_this_computer() -> None:
@@ -49,10 +49,8 @@ def node_options(spec: NodeSpec) -> dict[str, Any]:
 
 
 def _maker(spec: NodeSpec) -> Callable[[], TickingNode]:
-    """`nav_sim_node` is the class NavSimNode of the module nav_sim_node."""
-    module = import_module(
-        f"phaseformer_ros.{'viewer' if 'viewer' in spec.executable else 'nodes'}.{spec.executable}"
-    )
+    """`sim_node` is the class SimNode of the module nodes/sim_node.py."""
+    module = import_module(f"..nodes.{spec.executable}", __package__)
     name = spec.executable.replace("_", "")
     (kind,) = (kind for key, kind in vars(module).items() if key.lower() == name)
     return partial(kind, **node_options(spec))

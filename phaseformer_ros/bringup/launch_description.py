@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_context import LaunchContext
@@ -13,10 +13,13 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.settings import convert
+from phaseformer_core.settings import Settings, convert
 
+from .graph import NodeSpec
 from .launch_arguments import refuse_misspelt, refuse_unknown
-from .policy_graph import NodeSpec, Options, policy_graph
+from .policy_graph import Options, policy_graph
+
+S = TypeVar("S", bound=Settings)
 
 ARGUMENTS = {
     "policy": "a policy file, or a shipped policy's name (default: this task's)",
@@ -32,7 +35,7 @@ ARGUMENTS = {
 
 
 def describe(
-    graph: Callable[[Any], list[NodeSpec]], kind: type, arguments: Mapping[str, str]
+    graph: Callable[[S], list[NodeSpec]], kind: type[S], arguments: Mapping[str, str]
 ) -> LaunchDescription:
     """Launch `graph(options)`, where the `arguments` are checked as fields of `kind`."""
 
@@ -59,16 +62,16 @@ def describe_policy(task: str) -> LaunchDescription:
 
 def _check_names(context: LaunchContext, arguments: Mapping[str, str]) -> None:
     """Launch itself takes any name, and would let `max-speed:=0.1` run at full speed."""
-    place, values = context.get_locals_as_dict(), context.launch_configurations
+    local, values = context.get_locals_as_dict(), context.launch_configurations
     # `ros2 launch` wraps the file that it is given in a description, which this event carries.
-    root = getattr(place.get("event"), "launch_description", LaunchDescription())
+    root = getattr(local.get("event"), "launch_description", LaunchDescription())
     declared = {argument.name for argument in root.get_launch_arguments()} | set(arguments)
     files = [
         os.path.abspath(entity.launch_description_source.location)
         for entity in root.entities
         if isinstance(entity, IncludeLaunchDescription)
     ]
-    if files == [place.get("current_launch_file_path")]:
+    if files == [local.get("current_launch_file_path")]:
         typed = [word.partition(":=")[0] for word in context.argv if ":=" in word]
         refuse_unknown([name for name in typed if name not in declared], arguments)
     unset = [name for name in arguments if not values[name]]

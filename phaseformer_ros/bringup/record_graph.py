@@ -1,6 +1,5 @@
 """Which nodes record. record.launch.py and `phaseformer record` both read it."""
 
-import os
 import random
 from pathlib import Path
 
@@ -9,14 +8,7 @@ from phaseformer_core.robot.presets import load_preset
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import load_task
 
-from .policy_graph import (
-    NodeSpec,
-    Options,
-    find_place,
-    simulator_node,
-    viewer_limits,
-    watchdog_nodes,
-)
+from .graph import NodeSpec, has_display, node_scope, simulator_node, viewer_limits, watchdog_nodes
 
 ARGUMENTS = {
     "task": "a shipped task's name, or a task file (default: nav_dual_path; wheeled if sim:=false)",
@@ -48,20 +40,16 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
     task = load_task(path)
     sim = bool(task.simulator) if options.sim is None else options.sim
     preset = load_preset(options.robot, task)
-    where = Options(sim=sim, namespace=options.namespace, use_sim_time=options.use_sim_time)
-    place, output = (
-        find_place(task, preset, where),
-        str(Path(options.output).expanduser().resolve()),
-    )
+    scope = node_scope(task, preset, options.namespace, sim, options.use_sim_time)
+    output = str(Path(options.output).expanduser().resolve())
     teleop = () if sim else preset.teleop_topics
-    nodes = [place.node("recorder_node", task=path, output=output, sim=sim, teleop_topics=teleop)]
+    nodes = [scope.node("recorder_node", task=path, output=output, sim=sim, teleop_topics=teleop)]
     if sim:
         # New starts each time that a recording is added to, and none that `evaluate` uses.
-        nodes.append(simulator_node(path, task, place, seed=random.randrange(2**24, 2**30)))
-    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if display if options.viewer is None else options.viewer:
-        if not sim and task.entities[task.robot].kind != "vector":  # the window moves no joints
-            nodes += watchdog_nodes(task, preset, place)
+        nodes.append(simulator_node(path, task, scope, seed=random.randrange(2**24, 2**30)))
+    if has_display() if options.viewer is None else options.viewer:
+        if not sim and task.robot_part.entity.space.is_spatial:  # the window moves no joints
+            nodes += watchdog_nodes(task, preset, scope)
         limits = viewer_limits(task, preset, sim, options.max_speed)
-        nodes.append(place.node("viewer_node", task=path, **limits))
+        nodes.append(scope.node("viewer_node", task=path, **limits))
     return nodes

@@ -1,45 +1,33 @@
-"""A task's command topic, in whichever message type the robot takes."""
+"""Publishes a task's action: each part on its topic, in the message type that the robot takes."""
 
 import math
 import time
+from array import array
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
+import numpy as np
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import QoSProfile
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import is_zero_velocity, read_action, write_action
-from phaseformer_core.robot.presets import command_topic
+from phaseformer_core.messages import MESSAGE_TYPES, Message, MessageType, Values, write_header
 from phaseformer_core.robot.teleop import IdleTeleops
-from phaseformer_core.task import Task
+from phaseformer_core.task import Part, Task
 
-from .discovery import robot_subscriptions
-from .inbox import Inbox
-from .qos import DISCOVERY, NEWEST, OVERHEARD, RELIABLE, brief, command_types, message_class
+from .discovery import DISCOVERY, CommandTopic, command_topics, message_class
+from .observations import Observations
+from .qos import QUEUED
+from .subscriptions import TypedSubscription, with_sender
 
-
-def base_type(node: Node, task: Task) -> str:
-    """The type that the robot subscribes to. InputError if there is no one answer."""
-    topic, usable = command_topic(task), command_types(task)
-    name = node.resolve_topic_name(topic)
-    takers = {end.topic_type: end.node_name for end in robot_subscriptions(node, task, topic)}
-    if not takers:
-        raise InputError(
-            f"no robot subscribes to {name}; start the driver, or correct the namespace or topic"
-        )
-    fitting = [kind for kind in usable if kind in takers]
-    if not fitting:
-        raise InputError(f"{name} takes {brief(takers)}; choose a topic of {brief(usable)}")
-    if len(fitting) > 1:
-        who = " and ".join(f"{takers[kind]} takes {brief([kind])}" for kind in fitting)
-        raise InputError(f"on {name}, {who}; stop the one that is not the robot")
-    return fitting[0]
+#: Called with a command that another node has published, and its type.
+OtherCommand = Callable[[Message, MessageType], None]
 
 
-class Commands:
-    """Publishes actions, and calls `on_other(message)` for each command that others publish.
+class CommandPublisher:
+    """Publishes on one command topic, and calls `on_other` for each command of other nodes.
 
     The zeros of an idle teleop go to `on_idle()` instead, if that is given.
 
@@ -49,93 +37,130 @@ class Commands:
 
     def __init__(
         self,
-        node: Node,
-        task: Task,
-        on_other: Callable[[Any], None] | None = None,
+        topic: CommandTopic,
+        unit: float,
+        on_other: OtherCommand | None = None,
         on_idle: Callable[[], None] | None = None,
     ) -> None:
-        self._node, self._task, self._on_other, self._on_idle = node, task, on_other, on_idle
+        self.topic, self._unit, self._on_other, self._on_idle = topic, unit, on_other, on_idle
         self.type = ""  # as the ROS graph names it, once known
-        self.frame = ""  # of stamped commands
-        self._message: Any = None
-        self._publisher: Any = None
-        self._subscription: Any = None
-        self._unheard: deque[tuple[float, ...]] = deque(maxlen=2 * OVERHEARD.depth)
-        self._inbox: Inbox | None = None
-        self._identity: str | None = None  # of our publisher, once it has been heard
+        self._publisher: Publisher | None = None
+        self._messages: dict[str, Message] = {}  # by part
+        self._subscription = TypedSubscription(topic, with_sender(self._hear), QUEUED)
+        self._unheard: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=2 * QUEUED.depth)
+        self._own_id: str | None = None  # of our publisher, once it has been heard
         self._teleops, self._connected = IdleTeleops(), -math.inf
 
     @property
     def settling(self) -> bool:
         """Whether an idle teleop may be there that has not been heard for long enough to tell."""
-        early = time.monotonic() < self._connected + DISCOVERY
-        return early and self._node.count_publishers(self._publisher.topic_name) > 1
+        return time.monotonic() < self._connected + DISCOVERY and len(self.topic.publishers()) > 1
 
-    def discover(self) -> str:
-        """Follow the robot's type. Returns what is wrong, with the remedy, or nothing."""
-        self.poll()
+    def discover(self, observations: Observations | None = None) -> str:
+        """Follow the robot's type. Returns what is wrong, with the remedy, or nothing.
+
+        A target is sent in the frame that `observations` have its entity in.
+        """
         try:
-            kind = base_type(self._node, self._task)
+            if (name := self.topic.robot_type()) != self.type:
+                self._connect(name)
         except InputError as error:
             return str(error)
-        if kind != self.type:
-            self._connect(kind)
-        if hasattr(self._message, "header"):
-            self._message.header.frame_id = self.frame
+        for part in self.topic.parts:
+            if observations and part.kind.is_target:
+                write_header(self._messages[part.name], 0, observations.frames[part.name])
         return ""
 
-    def send(self, action: Any) -> None:
-        """Publish an action in the task's units; dropped until a robot has been discovered."""
-        if self._publisher is not None:
-            write_action(self._message, action, self._task)
-            self._publisher.publish(self._message)
-            self._unheard.append(read_action(self._message, self._task))
-
-    def poll(self) -> None:
-        """Act on the commands that have come."""
-        for message, sender in self._inbox.take() if self._inbox else ():
-            if self._is_own(message, sender) or not self._on_other:
-                continue
-            idle = self._teleops.hear(sender, is_zero_velocity(message), time.monotonic())
-            if idle and self._on_idle:
-                self._on_idle()
-            else:
-                self._on_other(message)
+    def send(self, part: Part, values: Values) -> None:
+        """Publish one part, in the task's units; dropped until a robot has been discovered."""
+        if self._publisher:
+            message, message_type = self._messages[part.name], MESSAGE_TYPES[self.type]
+            message_type.write_action(message, values, part, self._unit)
+            self._publisher.publish(message)
+            sent = message_type.read_action(message, part, self._unit).values
+            self._unheard.append((part.name, _rounded(sent)))
 
     def flush(self) -> None:
         """Give the last command a moment to arrive, before the process ends."""
-        if self._publisher is not None:
+        if self._publisher:
             self._publisher.wait_for_all_acked(Duration(nanoseconds=200_000_000))
 
-    def _connect(self, kind: str) -> None:
-        node, topic, message = self._node, command_topic(self._task), message_class(kind)
-        if self._publisher is not None:
+    def _connect(self, name: str) -> None:
+        node, parts, new = self.topic.node, self.topic.parts, message_class(name)
+        if self._publisher:
             node.destroy_publisher(self._publisher)
-        if self._inbox is not None:
-            node.destroy_subscription(self._subscription)
-            self._inbox.close()
-        self.type, self._message, self._identity = kind, message(), None
-        self._publisher = node.create_publisher(message, topic, RELIABLE)
+        self._publisher, self.type, self._own_id = None, "", None
+        self._subscription.follow([])
+        if self.topic.held_class() not in (None, new):
+            raise InputError(f"the type of {self.topic.name} is changing; try again in a moment")
+        self.type, self._messages = name, {part.name: new() for part in parts}
+        self._publisher = node.create_publisher(new, self.topic.topic, QoSProfile(depth=len(parts)))
         self._connected = time.monotonic()
         if self._on_other:
-            # The inbox knows the sender, and the subscription wakes the executor at once.
-            self._inbox = Inbox(node, message, topic, OVERHEARD)
-            self._subscription = node.create_subscription(
-                message, topic, lambda _: self.poll(), NEWEST, raw=True
-            )
+            self._subscription.follow([name])
 
-    def _is_own(self, message: Any, sender: str | None) -> bool:
+    def _hear(self, message: Message, sender: str | None) -> None:
+        if not (self.type and self._on_other) or self._is_own(message, sender):
+            return
+        message_type = MESSAGE_TYPES[self.type]
+        idle = self._teleops.hear(sender, message_type.is_zero_velocity(message), time.monotonic())
+        if idle and self._on_idle:
+            self._on_idle()
+        else:
+            self._on_other(message, message_type)
+
+    def _is_own(self, message: Message, sender: str | None) -> bool:
         # Not every rclpy says who sent a message, so our own are first known by their values.
-        if self._identity:
-            return sender == self._identity
-        try:
-            action = read_action(message, self._task)
-        except InputError:
-            return False
-        if action not in self._unheard:
-            return False
-        while self._unheard.popleft() != action:
-            pass
-        if any(action):  # anybody may send a zero
-            self._identity = sender
-        return True
+        if self._own_id:
+            return sender == self._own_id
+        for part, values in MESSAGE_TYPES[self.type].read_parts(
+            message, self.topic.parts, self._unit
+        ):
+            if (heard := (part.name, _rounded(values))) in self._unheard:
+                while self._unheard.popleft() != heard:
+                    pass
+                if any(values):  # anybody may send a zero
+                    self._own_id = sender
+                return True
+        return False
+
+
+class Commands:
+    """Publishes whole actions that are in the frame of `observations`. See CommandPublisher."""
+
+    def __init__(
+        self,
+        node: Node,
+        task: Task,
+        observations: Observations,
+        on_other: OtherCommand,
+        on_idle: Callable[[], None],
+    ) -> None:
+        self._observations = observations
+        self._publishers = [
+            CommandPublisher(topic, task.unit, on_other, on_idle)
+            for topic in command_topics(node, task)
+        ]
+
+    @property
+    def settling(self) -> bool:
+        return any(publisher.settling for publisher in self._publishers)
+
+    def discover(self) -> str:
+        problems = [publisher.discover(self._observations) for publisher in self._publishers]
+        return next(filter(None, problems), "")
+
+    def send(self, action: np.ndarray) -> None:
+        origin = self._observations.origin
+        for publisher in self._publishers:
+            for part in publisher.topic.parts:
+                publisher.send(part, origin.to_robot(action[part.columns].tolist(), part))
+
+    def flush(self) -> None:
+        for publisher in self._publishers:
+            publisher.flush()
+
+
+def _rounded(values: tuple[float, ...]) -> tuple[float, ...]:
+    """To single precision, which is all that some types keep on their way back to us."""
+    return tuple(array("f", values))

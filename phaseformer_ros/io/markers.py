@@ -1,8 +1,7 @@
 """A task's scene as RViz markers."""
 
-from typing import Any
-
 from geometry_msgs.msg import Point
+from numpy.typing import ArrayLike
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -18,7 +17,7 @@ COLOURS = {
 }
 
 
-def markers(scene: Scene, state: Any) -> MarkerArray:
+def markers(scene: Scene, state: ArrayLike) -> MarkerArray:
     shapes = enumerate(scene.fixed_shapes() + scene.moving_shapes(state))
     return MarkerArray(markers=[_marker(index, shape, scene.task.unit) for index, shape in shapes])
 

@@ -8,27 +8,24 @@ together, and the stamp is the observation's own, raised where needed to make it
 import math
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 from geometry_msgs.msg import Vector3Stamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from phaseformer_core.messages import read_header, write_header
 from phaseformer_core.task import Task
 
-from .qos import LATCHED, set_stamp, stamp_of
+from .qos import LATCHED
 
 #: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
-ObservationMessage = JointState
-PhaseMessage = Vector3Stamped  # `vector.x` is ρ
+ObservationMessage: TypeAlias = JointState
+PhaseMessage: TypeAlias = Vector3Stamped  # `vector.x` is ρ
 
 
 def column_names(task: Task) -> list[str]:
-    return ["dt"] + [
-        f"{name}.{column}"
-        for name, entity in task.entities.items()
-        for column in entity.joints or ("x", "y", "yaw")[: entity.size]
-    ]
+    return ["dt", *task.state_names]
 
 
 class PhaseClient:
@@ -54,7 +51,7 @@ class PhaseClient:
 
     def reset(self) -> None:
         """Begin an episode."""
-        self._question.header.frame_id = uuid.uuid4().hex
+        self._episode = uuid.uuid4().hex
         self._stamp = -1
         self._open: tuple[Sequence[float], float] | None = None
         self._waiting: tuple[Sequence[float], float, int, float] | None = None
@@ -71,13 +68,12 @@ class PhaseClient:
             return
         self._open, self.open_since = (observation, dt), now
         self._stamp = max(stamp, self._stamp + 1)
-        set_stamp(self._question, self._stamp)
+        write_header(self._question, self._stamp, self._episode)
         self._question.position = [dt, *observation]
         self._publisher.publish(self._question)
 
-    def _answer(self, message: Any) -> None:
-        episode = self._question.header.frame_id
-        if not self._open or (message.header.frame_id, stamp_of(message)) != (episode, self._stamp):
+    def _answer(self, message: PhaseMessage) -> None:
+        if not self._open or read_header(message) != (self._stamp, self._episode):
             return
         self._act(*self._open, message.vector.x)
         waiting, self._waiting, self._open, self.open_since = self._waiting, None, None, math.inf

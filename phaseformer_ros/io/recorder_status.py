@@ -1,7 +1,7 @@
 """What the recorder tells the viewer."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -34,7 +34,7 @@ def path_markers(paths: Iterable[np.ndarray], unit: float) -> MarkerArray:
     return MarkerArray(markers=markers)
 
 
-def marked_paths(message: Any, unit: float) -> list[np.ndarray]:
+def marked_paths(message: MarkerArray, unit: float) -> list[np.ndarray]:
     """The inverse of `path_markers`."""
     lines = (marker.points for marker in message.markers if marker.points)
     return [np.array([(point.x, point.y) for point in line]) / unit for line in lines]

@@ -1,38 +1,44 @@
-"""A robot's preflight check. It only listens: it has no publisher of commands."""
+"""The node behind `phaseformer doctor`. It only listens: it has no publisher of commands."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of
-from phaseformer_core.robot.findings import Finding, judge_clock, judge_estop, judge_lag, judge_rate
-from phaseformer_core.robot.presets import Preset, command_topic
+from phaseformer_core.messages import Reading, short_names
+from phaseformer_core.robot.checks import Finding, judge_clock, judge_estop, judge_lag, judge_rate
+from phaseformer_core.robot.presets import Preset
 from phaseformer_core.robot.supervisor import start_refusal
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.task import Task
 
-from ..bringup.composition import node_options
-from ..bringup.policy_graph import Place
-from ..io.commands import base_type
-from ..io.discovery import has_watchdog, robot_subscriptions
+from ..io.discovery import (
+    CommandTopic,
+    StateTopic,
+    Topic,
+    command_topics,
+    message_class,
+    mux_inputs,
+)
+from ..io.estop import EstopTopics
 from ..io.observations import Observations
-from ..io.overrides import Overrides
-from ..io.qos import STATE_TYPES, brief, command_types
-from .process import Every, TickingNode, running
+from ..io.teleop import TeleopTopics
+from .process import Every, TickingNode, open_process
 
-DISCOVERY = 3.0  # s for a robot to show itself, before the listening begins
+FIRST_MESSAGE = 3.0  # s for a robot to show itself, before the listening begins
 
 
 def examine(
-    task: Task, controller: Controller | None, preset: Preset, place: Place, seconds: float
+    task: Task, controller: Controller | None, preset: Preset, seconds: float, **options: Any
 ) -> list[Finding]:
-    options = node_options(place.node("doctor"))
-    with running([lambda: Doctor(task, controller, preset, **options)]) as process:
-        doctor: Any = process.nodes[0]
-        deadline = time.monotonic() + DISCOVERY
+    """Listen to a robot for `seconds`. Keyword options go to rclpy's Node."""
+    with open_process([lambda: Doctor(task, controller, preset, **options)]) as process:
+        doctor = process.node(Doctor)
+        deadline = time.monotonic() + FIRST_MESSAGE
         process.spin_until(lambda: doctor.arrivals or time.monotonic() > deadline)
         start = time.monotonic()
         process.spin_for(seconds)
@@ -46,40 +52,43 @@ class Doctor(TickingNode):
         self._task, self._controller, self._preset = task, controller, preset
         anchor = anchor_of(controller.policy) if controller else None
         self._observations = Observations(self, task, self._observe, anchor=anchor)
-        teleop_topics = command_topic(task), *preset.teleop_topics
-        self._overrides = Overrides(self, task, preset.estop_topics, teleop_topics, lambda _: None)
+        self._commands = command_topics(self, task)
+        self._mux_inputs = mux_inputs(self, task, preset.teleop_topics)
+        self._teleops = TeleopTopics(self._commands + self._mux_inputs)
+        self._estops = EstopTopics(self, preset.estop_topics)
         self._search_due = Every(0.2)
         self.arrivals: list[float] = []
         self._stamps: list[float] = []
         self._clocks: list[float] = []
 
     def tick(self) -> None:
-        self._overrides.poll()
         if self._search_due():
             self._observations.discover()
-            self._overrides.discover()
+            self._estops.discover()
+            self._teleops.discover()
 
     def findings(self, start: float) -> Iterator[Finding]:
+        """The verdicts on what has been heard since `start`, a time on the steady clock."""
         yield from self._judge_observations(start)
         published = bool(self.count_publishers("/clock"))
         followed = self.get_parameter("use_sim_time").value
         if self.arrivals:
             yield judge_clock(self._stamps, self._clocks, published, followed)
             yield judge_lag(self._observations.lag)
-        yield from self._judge_commands()
+        for topic in self._commands:
+            yield from self._judge_commands(topic)
         yield from self._judge_teleop()
         yield from self._judge_estops()
         if self.arrivals:
             yield from self._judge_start()
 
     def _judge_observations(self, start: float) -> Iterator[Finding]:
-        end, task, frames = time.monotonic(), self._task, self._observations.frames
-        if problem := self._observations.connect():
-            kinds = STATE_TYPES[task.entities[task.robot].kind]
-            yield Finding("observations", "fail", problem + self._candidates(kinds, problem))
-            return
+        end, frames = time.monotonic(), self._observations.frames
         for topic in self._observations.topics:
-            yield self._judge_source(topic, self.get_publishers_info_by_topic(topic))
+            if problem := self._observations.connect(topic):
+                yield Finding("observations", "fail", problem + _alternatives(topic))
+                return
+        yield from map(self._judge_source, self._observations.topics)
         if problem := frames.problem(end) or frames.change:
             yield Finding("frames", "fail", problem)
         if not frames.mixed:
@@ -97,69 +106,72 @@ class Doctor(TickingNode):
             yield Finding("start", "fail" if refusal else "ok", refusal or near)
 
     def _judge_estops(self) -> Iterator[Finding]:
-        if pressed := self._overrides.pressed():
+        if pressed := self._estops.pressed():
             yield Finding("estop", "fail", pressed)
             return
-        for topic, estop in self._overrides.estops.items():
-            name = self.resolve_topic_name(topic)
-            yield judge_estop(name, self.count_publishers(name), estop.heard)
+        for topic, monitor in self._estops.monitors.items():
+            yield judge_estop(topic.name, len(topic.publishers()), monitor.heard)
 
     def _judge_teleop(self) -> Iterator[Finding]:
-        if count := self._overrides.motions:
+        if problem := self._teleops.discover():
+            yield Finding("teleop", "fail", problem)
+        if count := self._teleops.motions:
             seen = f"{count} commands from other nodes, and each is a takeover"
             yield Finding("teleop", "fail", f"{seen}; close the teleop, or let go of it")
-        for topic in sorted(self._overrides.idling):
-            seen = f"an idle teleop sends zeros on {self.resolve_topic_name(topic)}"
-            if topic == command_topic(self._task):
+        for topic in sorted(self._teleops.idling, key=lambda topic: topic.name):
+            seen = f"an idle teleop sends zeros on {topic.name}"
+            if topic in self._commands:
                 yield Finding("teleop", "ok", f"{seen}; the policy overrides them")
             else:
                 fix = "if the mux ranks them above the policy, the run stalls: close the teleop"
                 yield Finding("teleop", "warn", f"{seen}; {fix}")
 
-    def _judge_source(self, topic: str, publishers: Sequence[Any]) -> Finding:
-        seen = self._describe(topic, publishers[0])
-        shared = self._task.entities[self._observations.topics[topic][0]].kind == "vector"
-        if len(publishers) > 1 and not shared:
+    def _judge_source(self, topic: StateTopic) -> Finding:
+        publishers = topic.publishers()
+        seen = _describe(topic, publishers[0])
+        # Several drivers may share a topic of joints, each with its own.
+        if len(publishers) > 1 and self._task.entities[topic.entities[0]].space.is_spatial:
             names = ", ".join(publisher.node_name for publisher in publishers)
             return Finding("observations", "fail", f"{seen}, from {names}; leave one publisher")
         return Finding("observations", "ok", seen)
 
-    def _judge_commands(self) -> Iterator[Finding]:
-        task, topic = self._task, command_topic(self._task)
+    def _judge_commands(self, topic: CommandTopic) -> Iterator[Finding]:
         try:
-            kind = base_type(self, task)
+            message_class(taken := topic.robot_type())
         except InputError as error:
-            hint = self._candidates(command_types(task), str(error))
-            yield Finding("commands", "fail", f"{error}{hint}")
+            yield Finding("commands", "fail", f"{error}{_alternatives(topic)}")
             return
-        base = next(e for e in robot_subscriptions(self, task, topic) if e.topic_type == kind)
-        seen = self._describe(topic, base)
-        if base.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+        driver = next(end for end in topic.robot_subscribers() if end.topic_type == taken)
+        seen = _describe(topic, driver)
+        if driver.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
             yield Finding("commands", "fail", f"{seen}; make its subscription volatile")
         else:
             yield Finding("commands", "ok", seen)
-        for sender in self.get_publishers_info_by_topic(topic):
-            if sender.topic_type != kind:
-                seen = f"{sender.node_name} sends {brief([sender.topic_type])}, which is ignored"
-                yield Finding("teleop", "warn", f"{seen}; make it send {brief([kind])}")
-        if task.action.kind != "position" and not self._preset.stops_itself:
-            watched = has_watchdog(self, task)
+        for sender in topic.publishers():
+            if (sent := sender.topic_type) != taken:
+                seen = f"{sender.node_name} sends {short_names([sent])}, which is ignored"
+                yield Finding("teleop", "warn", f"{seen}; make it send {short_names([taken])}")
+        if any(self._preset.needs_watchdog(self._task, part) for part in topic.parts):
+            watched = topic.has_watchdog()
             fix = "none runs; unless the base has a timeout, run watchdog_node on the robot itself"
-            yield Finding("watchdog", "ok" if watched else "warn", "running" if watched else fix)
+            where = f"on {topic.name}, " * (len(self._commands) > 1)
+            text = where + ("running" if watched else fix)
+            yield Finding("watchdog", "ok" if watched else "warn", text)
 
-    def _describe(self, topic: str, end: Any) -> str:
-        qos = end.qos_profile
-        words = f"{qos.reliability.name}, {qos.durability.name}".lower().replace("_", " ")
-        return f"{self.resolve_topic_name(topic)}: {brief([end.topic_type])}, {words}"
-
-    def _candidates(self, kinds: Sequence[str], problem: str) -> str:
-        """Topics that might be the one meant."""
-        graph = self.get_topic_names_and_types()
-        names = [n for n, types in graph if set(types) & set(kinds) and n not in problem.split()]
-        return f" (topics of that kind: {', '.join(names[:8])})" if names else ""
-
-    def _observe(self, observation: tuple[float, ...], stamp: int) -> None:
-        self._observation = observation
+    def _observe(self, observation: Reading) -> None:
+        self._observation = observation.values
         self.arrivals.append(time.monotonic())
-        self._stamps.append(stamp / 1e9)
+        self._stamps.append(observation.stamp / 1e9)
         self._clocks.append(self.get_clock().now().nanoseconds / 1e9)
+
+
+def _describe(topic: Topic, end: TopicEndpointInfo) -> str:
+    qos = end.qos_profile
+    words = f"{qos.reliability.name}, {qos.durability.name}".lower().replace("_", " ")
+    return f"{topic.name}: {short_names([end.topic_type])}, {words}"
+
+
+def _alternatives(topic: Topic) -> str:
+    """Names the topics that might be the one meant."""
+    names = topic.alternatives()
+    return f" (topics of that kind: {', '.join(names[:8])})" if names else ""

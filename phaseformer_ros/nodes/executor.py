@@ -6,6 +6,7 @@ from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.subscription import Subscription
 
 
 class MessagesFirst(SingleThreadedExecutor):
@@ -47,7 +48,13 @@ class MessagesFirst(SingleThreadedExecutor):
                 if handle.pointer in ready and (
                     taken := handle.take_message(subscription.msg_type, subscription.raw)
                 ):
-                    subscription.callback(taken[0])
+                    subscription.callback(*taken[: 1 + _takes_info(subscription)])
             if waiting.get_ready_entities("timer"):
                 return
             yield
+
+
+def _takes_info(subscription: Subscription) -> bool:
+    """Whether its callback takes the message's info too. On Humble none does."""
+    kind = getattr(subscription, "_callback_type", None)
+    return kind is not None and kind is Subscription.CallbackType.WithMessageInfo

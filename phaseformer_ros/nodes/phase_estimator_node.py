@@ -28,7 +28,7 @@ class PhaseEstimatorNode(TickingNode):
         self.create_subscription(ObservationMessage, "observation", self._estimate, LATCHED)
         self.get_logger().info("ready")
 
-    def _estimate(self, message: Any) -> None:
+    def _estimate(self, message: ObservationMessage) -> None:
         if message.name != self._columns:
             raise InputError("the policy node runs another task; give both nodes the same `policy`")
         if message.header.frame_id != self._episode:

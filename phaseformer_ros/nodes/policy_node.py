@@ -9,17 +9,22 @@ from std_msgs.msg import String
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of
+from phaseformer_core.messages import Reading, write_header
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Positive, Settings
 
 from ..io.commands import Commands
 from ..io.diagnostics import Diagnostics
+from ..io.discovery import SLOW_DISCOVERY, mux_inputs
+from ..io.estop import EstopTopics
 from ..io.observations import Observations
-from ..io.overrides import STILL_LISTENING, Overrides
 from ..io.phase import PhaseClient, PhaseMessage
-from ..io.qos import LATCHED, NEWEST, RELIABLE, SLOW_DISCOVERY, STATES, set_stamp
+from ..io.qos import LATCHED, NEWEST, RELIABLE, STATES
+from ..io.teleop import TeleopTopics
 from .process import TICK, Every, TickingNode, run
+
+STILL_LISTENING = "still listening for an emergency stop or a teleop; try again in a moment"
 
 
 class Parameters(Settings, frozen=True):
@@ -41,20 +46,12 @@ class PolicyNode(TickingNode):
         given = self._given = self.read_parameters(Parameters)
         # Nobody is there to ask, so every emergency stop and watchdog must have been found first.
         self._autostart_from = time.monotonic() + SLOW_DISCOVERY
+        self._estops = EstopTopics(self, given.estop_topics, self._override)
         controller = Controller.load(
             given.policy, max_speed=given.max_speed, max_turn_rate=given.max_turn_rate
         )
-        task = self._task = controller.task
+        task = controller.task
         self._simulated_time = self.get_parameter("use_sim_time").value
-        self._commands = Commands(
-            self,
-            task,
-            on_other=lambda _: self._supervisor.stop("takeover"),
-            on_idle=lambda: self._supervisor.repeat(time.monotonic()),
-        )
-        self._supervisor: Supervisor = Supervisor(
-            controller, self._commands.send, self._announce, given.timeout, given.lockstep
-        )
         qos = RELIABLE if given.lockstep else NEWEST
         self._observations = Observations(
             self,
@@ -64,8 +61,18 @@ class PolicyNode(TickingNode):
             anchor_of(controller.policy),
             on_frame_change=lambda: self._supervisor.stop("frame_change"),
         )
-        self._overrides = Overrides(
-            self, task, given.estop_topics, given.teleop_topics, self._override
+        self._commands = Commands(
+            self,
+            task,
+            self._observations,
+            on_other=lambda *_: self._supervisor.stop("takeover"),
+            on_idle=lambda: self._supervisor.repeat(time.monotonic()),
+        )
+        self._supervisor: Supervisor = Supervisor(
+            controller, self._commands.send, self._announce, given.timeout, given.lockstep
+        )
+        self._teleops = TeleopTopics(
+            mux_inputs(self, task, given.teleop_topics), lambda: self._override("takeover")
         )
         self._estimator = None
         if given.phase_source == "topic":
@@ -87,15 +94,13 @@ class PolicyNode(TickingNode):
         self.get_logger().info(f"ready to run {task.name}")
 
     def tick(self) -> None:
-        self._overrides.poll()
-        self._commands.poll()
         now, supervisor = time.monotonic(), self._supervisor
         supervisor.tick(now, self._time(now))
         if self._estimator and now - self._estimator.open_since > supervisor.timeout:
             supervisor.stop("stale_phase")
         if not self._estimator and self._phase.vector.x != supervisor.phase:
             self._phase.vector.x = float(supervisor.phase)
-            set_stamp(self._phase, self._stamp)
+            write_header(self._phase, self._stamp, "")
             self._phases.publish(self._phase)
         if self._search_due():
             self._problem = self._refusal()
@@ -120,7 +125,8 @@ class PolicyNode(TickingNode):
     def _time(self, now: float) -> float:
         return self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else now
 
-    def _observe(self, observation: Sequence[float], stamp: int) -> None:
+    def _observe(self, reading: Reading) -> None:
+        observation, stamp, _ = reading
         now, self._stamp = time.monotonic(), stamp
         clock = stamp / 1e9 if self._given.lockstep else self._time(now)
         self._diagnostics.observations += 1
@@ -143,20 +149,20 @@ class PolicyNode(TickingNode):
 
     def _refusal(self) -> str:
         """Look for the robot, and say why an episode cannot start."""
+        self._estops.discover()
+        teleop_problem = self._teleops.discover()
         if self._supervisor.running:
-            self._overrides.discover()
             return "already running"
-        if self._task.action.kind == "position" and self._observations.robot_message:
-            self._commands.frame = self._observations.robot_message.header.frame_id
         problems = (
             self._observations.discover(),
             self._commands.discover(),
             self._estimator.problem() if self._estimator else "",
             self._supervisor.refusal(time.monotonic()),
-            self._overrides.discover(),
-            STILL_LISTENING if self._commands.settling else "",
+            self._estops.pressed(),
+            teleop_problem,
         )
-        return next(filter(None, problems), "")
+        settling = self._estops.settling or self._teleops.settling or self._commands.settling
+        return next(filter(None, problems), STILL_LISTENING if settling else "")
 
     def _start(self) -> str:
         if problem := self._refusal():

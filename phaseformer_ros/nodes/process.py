@@ -1,4 +1,4 @@
-"""A node's checked parameters, and the life and orderly end of the process that holds it."""
+"""The base class of every node, and the process that spins nodes and stops them on a signal."""
 
 import os
 import signal
@@ -29,6 +29,7 @@ from .executor import MessagesFirst
 
 TICK = 0.025  # s
 SLOW_START = 5.0  # s
+LOST_CALL = 5.0  # s; an answer is lost if it is sent before discovery has finished both ways
 COMPILING = "still starting: the first run after an install compiles kernels"
 NOT_SUSPENDED = "halted instead of suspended; Ctrl-C in the foreground ends it"
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -39,6 +40,7 @@ SIGNALS = ENDING + SUSPENDING
 _OF_RCLPY = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 T = TypeVar("T", bound=msgspec.Struct)
+N = TypeVar("N", bound="TickingNode")
 
 
 class Ended(Exception):
@@ -72,7 +74,7 @@ class TickingNode(Node):
     def offer(self, service: str, action: Callable[[], str]) -> None:
         """A Trigger service that answers with what `action` returns, or with its InputError."""
 
-        def answer(_: Any, response: Any) -> Any:
+        def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             try:
                 response.message, response.success = action(), True
             except (InputError, OSError) as error:
@@ -97,14 +99,14 @@ class TickingNode(Node):
 
 
 class Process:
-    """Nodes on one thread. Make one with `running`."""
+    """Nodes on one thread. Make one with `open_process`."""
 
     def __init__(self) -> None:
         self.nodes: list[TickingNode] = []
         self._executor = MessagesFirst()
         self._signalled = self._halting = False
 
-    def spin_until(self, done: Callable[[], Any]) -> None:
+    def spin_until(self, done: Callable[[], object]) -> None:
         """Run callbacks until `done()`. Raises Ended on a signal or the parent's death."""
         bound = not any(node.outlives_parent for node in self.nodes)
         turns = self._executor.turns()
@@ -128,14 +130,18 @@ class Process:
         self.nodes.append(node)
         self._executor.add_node(node)
 
-    def on_signal(self, number: int, _: Any) -> None:
+    def node(self, kind: type[N]) -> N:
+        """The first node of that class."""
+        return next(node for node in self.nodes if isinstance(node, kind))
+
+    def on_signal(self, number: int, _: object) -> None:
         if not any(number in node.ignored_signals for node in self.nodes):
             self._signalled |= number in ENDING
             self._halting |= number in SUSPENDING
 
 
 @contextmanager
-def running(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
+def open_process(makers: Iterable[Callable[[], TickingNode]]) -> Iterator[Process]:
     """Start ROS and the nodes, and close them whatever happens."""
     # rclpy's own handlers would shut ROS down before a last stop could be sent. Until the nodes
     # are built nothing moves, and a signal may simply kill.
@@ -186,7 +192,7 @@ def run(make: Callable[[], TickingNode]) -> int:
     try:
         if sys.argv[1:2] not in ([], ["--ros-args"]):  # ROS would ignore it, or take it for a topic
             raise InputError(f"unknown argument `{sys.argv[1]}`; write --ros-args -p NAME:=VALUE")
-        with running([make]) as process:
+        with open_process([make]) as process:
             process.nodes[0].work(process)
     except InputError as error:
         print(" ".join(str(error).splitlines()), file=sys.stderr)

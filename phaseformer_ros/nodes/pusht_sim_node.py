@@ -1,25 +1,12 @@
-"""The simulated Push-T table: takes `pusher_target`, gives `pusher_pose` and `block_pose`."""
+"""sim_node, with pusht as its default task."""
 
-from typing import Any
-
-from phaseformer_core.task import load_task
-
+from . import sim_node
 from .process import run
-from .sim_node import SimNode, SimParameters, check_simulator
 
 
-class Parameters(SimParameters, frozen=True):
+class Parameters(sim_node.Parameters, frozen=True):
     task: str = "pusht"
 
 
-class PushTSimNode(SimNode):
-    def __init__(self, **options: Any) -> None:
-        super().__init__("sim", **options)
-        given = self.read_parameters(Parameters)
-        task = load_task(given.task)
-        check_simulator(task, "pusht", "pusht_sim_node")
-        self.simulate(task, given)
-
-
 def main() -> int:
-    return run(PushTSimNode)
+    return run(lambda: sim_node.SimNode(Parameters))

@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from rclpy.client import Client
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -16,17 +18,16 @@ from visualization_msgs.msg import MarkerArray
 from phaseformer_core.datasets.loading import load_demonstrations
 from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.errors import InputError
-from phaseformer_core.robot.presets import command_topic
+from phaseformer_core.messages import Reading
 from phaseformer_core.settings import Settings
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 
 from ..io.observations import FRESH, Observations
 from ..io.qos import LATCHED, STATES
-from ..io.raw_messages import Taps
+from ..io.raw_messages import RawMessages
 from ..io.recorder_status import Status, path_markers
-from .policy_client import LOST_CALL
-from .process import Every, TickingNode, run
+from .process import LOST_CALL, Every, TickingNode, run
 
 MOST_SHOWN = 50  # of the newest episodes
 COLLIDED = "the robot has hit an obstacle; discard this episode"
@@ -50,11 +51,13 @@ class RecorderNode(TickingNode):
             raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
         self._observations = Observations(self, task, self._observe)
         self._frame_changes = 0  # before this episode
-        self._taps = Taps(self, task, given.teleop_topics, self._keep)
-        self._commanded = False  # in this episode
+        self._raw = RawMessages(self, task, given.teleop_topics, self._keep)
+        self._heard: set[str] = set()  # the topics of this episode
         self._world = make_simulator(task) if given.sim and task.simulator else None
-        self._simulator: Any = self.create_client(Trigger, "sim/reset") if given.sim else None
-        self._reset: Any = None  # the call that an episode waits for
+        self._simulator: Client | None = None
+        if given.sim:
+            self._simulator = self.create_client(Trigger, "sim/reset")
+        self._reset: Future | None = None  # the call that an episode waits for
         self._latest: Sequence[float] = ()
         self._observed = self._asked = -math.inf
         self._status = Status("idle", 0, "", False, "starting up")
@@ -62,7 +65,7 @@ class RecorderNode(TickingNode):
         self._markers = self.create_publisher(MarkerArray, "~/demonstrations", LATCHED)
         self._paths: dict[Path, np.ndarray | None] = {}
         self._search_due = Every(0.2)
-        self._touches(task.origin)  # compiles now, not during an episode
+        self._touches([0.0] * task.state_size)  # compiles now, not during an episode
         self._show_episodes()
         for name in "start", "save", "discard", "delete_last", "set_origin":
             self.offer(f"~/{name}", partial(self._serve, getattr(self, f"_{name}")))
@@ -71,7 +74,7 @@ class RecorderNode(TickingNode):
 
     def tick(self) -> None:
         if self._reset and (self._reset.done() or time.monotonic() > self._asked + LOST_CALL):
-            self._after_reset()
+            self._after_reset(self._reset)
         if self._search_due():
             self._announce(problem=self._problem())
 
@@ -79,18 +82,18 @@ class RecorderNode(TickingNode):
         if self.recording.has_unsaved:
             self.get_logger().warning("the episode that was not saved is discarded")
 
-    def _observe(self, observation: Sequence[float], _: int) -> None:
-        self._latest, self._observed = observation, time.monotonic()
+    def _observe(self, observation: Reading) -> None:
+        self._latest, self._observed = observation.values, time.monotonic()
 
     def _keep(self, topic: str, kind: str, arrival: int, content: bytes) -> None:
-        self._commanded |= topic == command_topic(self._task)
+        self._heard.add(topic)
         self.recording.add(topic, kind, arrival, content)
 
     def _problem(self) -> str:
         """Look for the robot, and say what would spoil an episode."""
         under_way = self.recording.has_unsaved
-        self._taps.discover()  # lets go of a type that has gone, so that the others can switch
-        problems = ["" if under_way else self._observations.discover(), self._taps.discover()]
+        self._raw.discover()  # lets go of a type that has gone, so that the others can switch
+        problems = ["" if under_way else self._observations.discover(), self._raw.discover()]
         if time.monotonic() - self._observed > FRESH:
             problems.append("no observation is arriving; `phaseformer doctor` says why")
         if self._simulator and not self._simulator.service_is_ready():
@@ -122,28 +125,28 @@ class RecorderNode(TickingNode):
             self._begin()
         return f"recording episode {len(self.recording) + 1}"
 
-    def _after_reset(self) -> None:
-        reset, self._reset = self._reset, None
+    def _after_reset(self, reset: Future) -> None:
+        self._reset = None
         if reset.done():
-            self._taps.skip_until(self.get_clock().now().nanoseconds)
+            self._raw.skip_until(self.get_clock().now().nanoseconds)
             self._begin()
             self._announce()
         else:
+            assert self._simulator
             self._simulator.remove_pending_request(reset)
             self._announce(answer="the simulator drew no new start; start again", refused=True)
 
     def _begin(self) -> None:
-        origin = self._observations.origin
-        zero: Any = origin.apply((0.0, 0.0, 0.0), "pose")
-        self.recording.start(zero if origin.marked else None)
-        self._commanded = False
+        self.recording.start(self._observations.origin.transform)
+        self._heard.clear()
         self._frame_changes = self._observations.frames.changes
 
     def _save(self) -> str:
         if self.recording.has_unsaved and self._touches(self._latest):
             raise InputError(f"not saved: {COLLIDED}")
-        if self.recording.has_unsaved and not self._commanded:
-            topic = self.resolve_topic_name(command_topic(self._task))
+        silent = [part.topic for part in self._task.parts if part.topic not in self._heard]
+        if self.recording.has_unsaved and silent:
+            topic = self.resolve_topic_name(silent[0])
             raise InputError(f"not saved: no command has come on {topic}; drive, or discard")
         path = self.recording.save(self.get_clock().now().nanoseconds)
         self._show_episodes()
@@ -196,7 +199,7 @@ class RecorderNode(TickingNode):
     def _show_episodes(self) -> None:
         task, episodes = self._task, self.recording.episodes
         self._saved = len(episodes)
-        if task.entities[task.robot].kind != "vector":
+        if task.robot_part.entity.space.is_spatial:
             known = self._paths
             self._paths = {
                 bag: known[bag] if bag in known else self._path(bag)

@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Meta
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.robot.presets import command_topic
+from phaseformer_core.messages import Message, MessageType
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.settings import Settings
-from phaseformer_core.task import Task, load_task
+from phaseformer_core.task import Part, Task, load_task
 
-from ..io.commands import Commands
+from ..io.commands import CommandPublisher
+from ..io.discovery import CommandTopic
 from .process import SUSPENDING, TICK, Every, TickingNode, run
 
 
@@ -26,67 +27,90 @@ class Parameters(Settings, frozen=True):
 
 
 class WatchdogNode(TickingNode):
-    """Listens beside the base, and sends a few zeros when a moving base is left without orders."""
+    """Watches each part of the action that is a velocity, on its own timeout."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("watchdog", **options)
         given = self.read_parameters(Parameters)
-        self._timeout, self.outlives_parent = given.timeout, given.outlive_parent
+        self.outlives_parent = given.outlive_parent
         hangup = (signal.SIGHUP,) if given.outlive_parent else ()
         self.ignored_signals = (*SUSPENDING, signal.SIGQUIT, *hangup)
-        task = self._task = _read_task(given)
-        self._commands, self._stop = Commands(self, task, self._hear), (0.0,) * task.action_size
-        self._moving: dict[str, bool] = {}  # by joint, since a message may name only some
-        self._deadline, self._stops_left = math.inf, 0
+        task = _read_task(given)
+        self._watches = [
+            _PartWatch(CommandTopic(self, task, [part]), part, task.unit, given.timeout)
+            for part in task.parts
+            if not part.kind.is_target
+        ]
+        if not self._watches:
+            raise InputError(
+                f"task {task.name} commands positions, which hold; it needs no watchdog"
+            )
         self._search_due = Every(0.1)
 
     def tick(self) -> None:
-        if time.monotonic() > self._deadline:
-            self._deadline, self._stops_left = math.inf, STOPS
-            self._moving.clear()
-            self.get_logger().warning("commands have ceased; stopping the robot")
-        if self._stops_left:
-            self._stops_left -= 1
-            self._commands.send(self._stop)
-        elif self._search_due():
-            known = self._commands.type
-            self._commands.discover()
-            if self._commands.type != known:
-                topic = self.resolve_topic_name(command_topic(self._task))
-                self.get_logger().info(f"watching {topic}")
+        for watch in self._watches:
+            if time.monotonic() > watch.deadline:
+                watch.begin_stop()
+                self.get_logger().warning("commands have ceased; stopping the robot")
+        if not self._send_stops() and self._search_due():
+            for watch in self._watches:
+                known = watch.publisher.type
+                watch.publisher.discover()
+                if watch.publisher.type not in (known, ""):
+                    self.get_logger().info(f"watching {watch.publisher.topic.name}")
 
     def close(self, reason: str) -> None:
         # A launch ends its watchdog the moment that the policy node dies.
-        for _ in range(STOPS if self._deadline < math.inf else self._stops_left):
-            self._commands.send(self._stop)
+        for watch in self._watches:
+            if watch.deadline < math.inf:
+                watch.begin_stop()
+        while self._send_stops():
             time.sleep(TICK)
-        self._commands.flush()
+        for watch in self._watches:
+            watch.publisher.flush()
 
-    def _hear(self, message: Any) -> None:
-        if joints := self._task.entities[self._task.robot].joints:
-            speeds = zip(message.name, message.velocity, strict=False)
-            if not (heard := {name: speed != 0 for name, speed in speeds if name in joints}):
-                return  # for another part of the robot
-            self._moving |= heard
-            moving = any(self._moving.values())
-        else:
-            twist = getattr(message, "twist", message)
-            moving = twist != type(twist)()
-        self._deadline = time.monotonic() + self._timeout if moving else math.inf
-        if moving:
-            self._stops_left = 0
+    def _send_stops(self) -> int:
+        """Returns how many parts are being stopped."""
+        return sum(watch.send_stop() for watch in self._watches)
+
+
+class _PartWatch:
+    """Listens beside one part's driver. `deadline` is finite while the part is set in motion."""
+
+    def __init__(self, topic: CommandTopic, part: Part, unit: float, timeout: float) -> None:
+        self.publisher = CommandPublisher(topic, unit, self._hear)
+        self.deadline = math.inf
+        self._part, self._timeout, self._stops_left = part, timeout, 0
+        self._moving: dict[str, bool] = {}  # by joint, since a message may name only some
+
+    def begin_stop(self) -> None:
+        self.deadline, self._stops_left = math.inf, STOPS
+        self._moving.clear()
+
+    def send_stop(self) -> bool:
+        """Send the next zero, if one is due. Returns whether one was."""
+        if not self._stops_left:
+            return False
+        self._stops_left -= 1
+        self.publisher.send(self._part, [0.0] * len(self._part.action.low))
+        return True
+
+    def _hear(self, message: Message, message_type: MessageType) -> None:
+        if not (heard := message_type.read_motion(message, self._part)):
+            return
+        self._moving |= heard
+        self.deadline = math.inf
+        if any(self._moving.values()):
+            self.deadline, self._stops_left = time.monotonic() + self._timeout, 0
 
 
 def _read_task(given: Parameters) -> Task:
+    if not given.task_json:
+        return load_task(given.task, with_simulator=False)
     try:
-        text = given.task_json
-        task = msgspec.json.decode(text, type=Task) if text else None
-        task = task or load_task(given.task, with_simulator=False)
+        return msgspec.json.decode(given.task_json, type=Task)
     except msgspec.DecodeError as error:
         raise InputError(f"parameters of watchdog: `task_json`: {error}; give `task`") from None
-    if task.action.kind == "position":
-        raise InputError(f"task {task.name} commands positions, which hold; it needs no watchdog")
-    return task
 
 
 def main() -> int:

@@ -1,10 +1,10 @@
 """Keyboard, gamepad and mouse: from pygame's events to commands and requests."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike
 
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.task import Task
@@ -35,19 +35,28 @@ ENABLE = pygame.CONTROLLER_BUTTON_LEFTSHOULDER
 DEAD_ZONE = 0.15
 GEARS = 5
 
+Pixel = tuple[float, float]
+
 
 class Controls:
-    """What the user holds. `locate` takes a pixel to the task's frame."""
+    """Drives the robot's part of the action by what is held.
+
+    `locate` takes a pixel to the task's frame.
+    """
 
     def __init__(
-        self, task: Task, max_speed: float, max_turn_rate: float, locate: Callable[[Any], Any]
+        self,
+        task: Task,
+        max_speed: float,
+        max_turn_rate: float,
+        locate: Callable[[Pixel], np.ndarray],
     ) -> None:
-        self._task, self._locate = task, locate
+        self._part, self._locate = task.robot_part, locate
         self._top = max_speed / task.unit, max_turn_rate
         self.gear = 3
         self._focused = True
         self._stick = {pygame.CONTROLLER_AXIS_LEFTX: 0.0, pygame.CONTROLLER_AXIS_LEFTY: 0.0}
-        self._action: Any = None
+        self._action = np.zeros(2)  # the latest
         self._moving, self._stops_left = False, 0
         self.release()
 
@@ -60,9 +69,9 @@ class Controls:
         """Forget all that is held. Only a new press drives again."""
         self._keys: set[int] = set()
         self._enabled = False
-        self._cursor: Any = None
+        self._cursor: Pixel | None = None
 
-    def handle(self, event: Any) -> str:
+    def handle(self, event: pygame.event.Event) -> str:
         """Take in an event. Returns what it requests, if anything; that also stops the robot."""
         kind, request = event.type, "quit" if event.type == pygame.QUIT else ""
         if kind in (pygame.WINDOWFOCUSGAINED, pygame.WINDOWFOCUSLOST):
@@ -85,28 +94,28 @@ class Controls:
             self.release()
         return request
 
-    def command(self, robot: Sequence[float] | None, dt: float) -> np.ndarray | None:
+    def command(self, robot: ArrayLike | None, dt: float) -> np.ndarray | None:
         """The action while the user drives, then a few stops, then None.
 
         `robot` is the robot's state, or None if no fresh one is known.
         """
-        is_position = self._task.action.kind == "position"
-        action: Any = self._target(robot, dt) if is_position else self._velocity()
+        is_target = self._part.kind.is_target
+        action = self._target(robot, dt) if is_target else self._velocity()
         if action is not None:
             self._stops_left = STOPS
         elif not self._stops_left:
             return None
         else:
             self._stops_left -= 1
-            if not is_position:
+            if not is_target:
                 action = np.zeros(2)
             else:
-                action = robot if self._moving and robot is not None else self._action
+                action = np.array(robot) if self._moving and robot is not None else self._action
         self._moving = self._stops_left == STOPS
-        self._action = np.clip(action, self._task.action.low, self._task.action.high)
+        self._action = np.clip(action, self._part.action.low, self._part.action.high)
         return self._action
 
-    def _handle_gamepad(self, event: Any) -> str:
+    def _handle_gamepad(self, event: pygame.event.Event) -> str:
         if event.type == pygame.CONTROLLERAXISMOTION and event.axis in self._stick:
             tilt = max(abs(event.value) / 32767 - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
             self._stick[event.axis] = np.copysign(tilt, event.value)
@@ -129,12 +138,12 @@ class Controls:
         right, up = direction = self._direction()
         if not direction.any():
             return None
-        if self._task.action.kind == "twist":
+        if self._part.kind.in_body_frame:
             return np.array([up, -right]) * self._top * self.gear / GEARS
         return direction * self.speed / max(np.hypot(right, up), 1)
 
-    def _target(self, robot: Sequence[float] | None, dt: float) -> np.ndarray | None:
-        """It sets out from the robot at the chosen speed, so a distant click is no jump."""
+    def _target(self, robot: ArrayLike | None, dt: float) -> np.ndarray | None:
+        """A target that moves from the robot at the chosen speed, so a distant click is no jump."""
         if robot is None:
             self.release()
             return None

@@ -3,14 +3,16 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pygame
-from pygame._sdl2 import controller
+from numpy.typing import ArrayLike
+from pygame._sdl2 import controller  # the only part of pygame that names a gamepad's buttons
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.sims.base import scene_of
+from phaseformer_core.sims.scene import Shape
 from phaseformer_core.task import Task
 
 from ..io.markers import COLOURS
@@ -36,19 +38,20 @@ class Window:
     """A room or a table is shown whole. On an open floor the view holds the paths and the trail."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self._is_planar = task, task.entities[task.robot].kind != "vector"
+        self._task, part = task, task.robot_part
+        self._is_planar = part.entity.space.is_spatial
         self._screen = _open(f"{TITLE}: {task.name}")
         self._font, self._large = pygame.font.Font(None, 22), pygame.font.Font(None, 30)
-        self._gamepads: dict[int, Any] = {}
+        self._gamepads: dict[int, controller.Controller] = {}
         self._trail: deque[np.ndarray] = deque(maxlen=LONGEST_TRAIL)
         self._scene = scene_of(task)
-        self._limits: Any = self._scene.bounds
-        if not self._limits and self._is_planar and task.action.kind == "position":
-            self._limits = np.transpose([task.action.low, task.action.high])
-        self._state: Any = None
+        self._limits: ArrayLike | None = self._scene.bounds
+        if self._limits is None and self._is_planar and part.kind.is_target:
+            self._limits = np.transpose([part.action.low, part.action.high])
+        self._state: np.ndarray | None = None
         self.show_paths([])
 
-    def events(self) -> Iterator[Any]:
+    def events(self) -> Iterator[pygame.event.Event]:
         for event in pygame.event.get():
             if event.type == pygame.CONTROLLERDEVICEADDED:  # it is silent until it is opened
                 self._gamepads[event.device_index] = controller.Controller(event.device_index)
@@ -57,7 +60,7 @@ class Window:
     def show_paths(self, paths: Sequence[np.ndarray]) -> None:
         """The demonstrations, each (points, 2)."""
         self._paths = paths
-        self._frame()
+        self._fit_view()
 
     def show_state(self, state: np.ndarray) -> None:
         self._state = state
@@ -71,19 +74,20 @@ class Window:
             self.clear_trail()
         inner = pygame.Rect(0, 0, WIDTH, WORLD).inflate(-2 * MARGIN, -2 * MARGIN)
         if self._limits is None and not inner.collidepoint(self.pixels(place)):
-            self._frame()
+            self._fit_view()
 
     def clear_trail(self) -> None:
         """All but where the robot is now."""
         self._trail = deque(list(self._trail)[-1:], LONGEST_TRAIL)
         if self._limits is None:
-            self._frame()
+            self._fit_view()
 
-    def pixels(self, points: Any) -> Any:
+    def pixels(self, points: ArrayLike) -> list:
+        """The pixel of a point in the task's frame, or of each of several."""
         at = (np.asarray(points) - self._centre) * (self._scale, -self._scale)
         return (at + (WIDTH / 2, WORLD / 2)).clip(-1e4, 1e4).tolist()
 
-    def locate(self, pixel: Any) -> np.ndarray:
+    def locate(self, pixel: ArrayLike) -> np.ndarray:
         """The inverse of `pixels`."""
         at = np.subtract(pixel, (WIDTH / 2, WORLD / 2))
         return at / (self._scale, -self._scale) + self._centre
@@ -93,17 +97,17 @@ class Window:
         if len(self._trail) > 1:
             pygame.draw.lines(self._screen, TRAIL, False, self.pixels(self._trail), 2)
         if self._state is not None:
-            self._draw_state()
+            self._draw_state(self._state)
         if panel.recording:
             pygame.draw.rect(self._screen, RED, (0, 0, WIDTH, WORLD), 4)
         self._draw_panel(panel)
         pygame.display.flip()
 
-    def _frame(self) -> None:
+    def _fit_view(self) -> None:
         """Choose the view, and draw what does not move."""
         task, shapes = self._task, self._scene.fixed_shapes()
         if self._limits is None:
-            seen: list[Any] = [task.origin[:2], *self._paths, *self._trail]
+            seen: list[ArrayLike] = [task.origin[:2], *self._paths, *self._trail]
             points = np.vstack(seen + [shape.outline for shape in shapes])
             low, high = points.min(axis=0), points.max(axis=0)
             size = np.maximum(1.4 * (high - low), LEAST_VIEW / task.unit)
@@ -120,7 +124,7 @@ class Window:
         for path in self._paths:
             pygame.draw.aalines(surface, PATH, False, self.pixels(path))
 
-    def _draw_grid(self, surface: Any) -> None:
+    def _draw_grid(self, surface: pygame.Surface) -> None:
         (left, top), (right, bottom) = self.locate((0, 0)), self.locate((WIDTH, WORLD))
         step = 10 ** np.floor(np.log10((right - left) / 2.5))
         for x in np.arange(np.ceil(left / step), right / step) * step:
@@ -131,18 +135,18 @@ class Window:
         label = f"grid {step * self._task.unit:g} m; the ring is the origin"
         surface.blit(self._font.render(label, True, DARK), (MARGIN, MARGIN))
 
-    def _draw_shape(self, surface: Any, shape: Any) -> None:
+    def _draw_shape(self, surface: pygame.Surface, shape: Shape) -> None:
         colour = [round(255 * part) for part in COLOURS[shape.role]]
         pygame.draw.polygon(surface, colour, self.pixels(shape.outline))
 
-    def _draw_state(self) -> None:
-        task, state = self._task, self._state
+    def _draw_state(self, state: np.ndarray) -> None:
+        task = self._task
         joints: list[tuple[str, float]] = []
         for shape in self._scene.moving_shapes(state):
             self._draw_shape(self._screen, shape)
         for name, entity in task.entities.items():
             joints += zip(entity.joints, state[task.columns(name)], strict=False)
-        if task.action.kind == "twist":  # a disc, or a robot far away, shows no heading
+        if task.robot_part.entity.space.is_oriented:  # a disc, or a far robot, shows no heading
             x, y, yaw = state[task.columns(task.robot)]
             centre = pygame.Vector2(self.pixels((x, y)))
             nose = centre + pygame.Vector2(20, 0).rotate_rad(-yaw)
@@ -177,7 +181,7 @@ class Window:
         self._screen.blit(self._font.render(text, True, colour), place)
 
 
-def _open(title: str) -> Any:
+def _open(title: str) -> pygame.Surface:
     refusal = InputError("the viewer finds no display; set DISPLAY, or run without the viewer")
     try:
         pygame.display.init()

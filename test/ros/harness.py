@@ -31,8 +31,7 @@ def wait_for(condition, what="", seconds=PATIENCE):
 
 
 def node_command(executable, namespace="/", remappings=None, **parameters):
-    folder = "viewer" if executable == "viewer_node" else "nodes"
-    code = f"import sys; from phaseformer_ros.{folder}.{executable} import main; sys.exit(main())"
+    code = f"import sys; from phaseformer_ros.nodes.{executable} import main; sys.exit(main())"
     words = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={namespace}"]
     for pair in (remappings or {}).items():
         words += ["-r", ":=".join(pair)]
@@ -42,7 +41,7 @@ def node_command(executable, namespace="/", remappings=None, **parameters):
 
 
 def _node_name(executable, namespace, remappings):
-    name = "sim" if executable.endswith("_sim_node") else executable.removesuffix("_node")
+    name = "sim" if executable.endswith("sim_node") else executable.removesuffix("_node")
     return f"{namespace.rstrip('/')}/{(remappings or {}).get('__node', name)}"
 
 

@@ -17,7 +17,7 @@ from phaseformer_core.files import locate
         ("policy_node", {"policy": "pusht", "max_speed": 0}, "`max_speed`"),
         ("policy_node", {"policy": "pusht", "phase_source": "clock"}, "`phase_source`"),
         ("policy_node", {"policy": "pusht", "estop_topics": ["e stop"]}, "e stop"),
-        ("nav_sim_node", {"task": "pusht"}, "no simulator that nav_sim_node can run"),
+        ("sim_node", {"task": "wheeled"}, "has no `simulator`"),
         ("watchdog_node", {"timeout": -1}, "`timeout`"),
         ("watchdog_node", {"task": "pusht"}, "needs no watchdog"),
     ],

@@ -9,8 +9,9 @@ from harness import STOP, wait_for
 
 pytest.importorskip("rclpy")
 from phaseformer_core import Controller
+from phaseformer_core.messages import read_header
 from phaseformer_ros.io.phase import ObservationMessage, PhaseMessage
-from phaseformer_ros.io.qos import LATCHED, STATES, stamp_of
+from phaseformer_ros.io.qos import LATCHED, STATES
 
 START = [5.0, 0.9, math.pi / 2]
 SETTINGS = {"policy": "nav_dual_path", "phase_source": "topic", "max_speed": 0.3}
@@ -34,7 +35,7 @@ def test_the_two_nodes_agree_with_one_controller_under_zero_stamps(rig):
         base.assert_stopped(since)
         controller = Controller.load("nav_dual_path", max_speed=0.3)
         sent = [event["command"] for event in base.commands()]
-        assert len({stamp_of(question) for question in questions}) == len(questions)
+        assert len({read_header(question)[0] for question in questions}) == len(questions)
         for question, answer in zip(questions[:12], answers, strict=False):
             step = controller.step(question.position[1:], question.position[0])
             assert (answer.header, answer.vector.x) == (question.header, step.phase)

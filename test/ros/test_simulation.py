@@ -18,10 +18,10 @@ from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core import Controller
 from phaseformer_core.evaluation.episodes import evaluate
-from phaseformer_core.messages import read_state
+from phaseformer_core.messages import MESSAGE_TYPES, read_header
 from phaseformer_core.sims.base import disturbed, make_simulator
-from phaseformer_ros.bringup.policy_graph import SIM_NAMESPACE, Options, policy_graph
-from phaseformer_ros.io.qos import stamp_of
+from phaseformer_ros.bringup.graph import SIM_NAMESPACE
+from phaseformer_ros.bringup.policy_graph import Options, policy_graph
 
 
 def launch(rig, task, seed, changes=None, **options):
@@ -67,7 +67,8 @@ def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes)
     for name, messages in heard.items():
         expected = np.array(offline.observations)[:, task.columns(name)]
         wait_for(lambda m=messages, e=expected: len(m) >= len(e), "messages are missing", 5)
-        gaps = [read_state(message, task.entities[name], task.unit) for message in messages]
+        read = MESSAGE_TYPES[f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"].read_state
+        gaps = [read(message, task.entities[name], task.unit).values for message in messages]
         gaps = np.array(gaps) - expected
         gaps[:, 2:] = np.sin(gaps[:, 2:] / 2)
         assert np.abs(gaps).max() < 1e-9  # what metres and quaternions round away
@@ -88,13 +89,13 @@ def test_running_free_the_base_obeys_teleop_brakes_and_resets(rig):
     assert poses[-1].pose.pose.position.y - start.y == pytest.approx(0.4, abs=0.15)
     assert rig.call("sim/reset").success
     now = rig.probe.get_clock().now().nanoseconds
-    wait_for(lambda: stamp_of(poses[-1]) > now)
+    wait_for(lambda: read_header(poses[-1])[0] > now)
     again = poses[-1].pose.pose.position
     assert 0 < math.dist((again.x, again.y), (start.x, start.y)) < 0.6
 
 
 def test_running_free_the_policy_completes_an_episode_in_real_time(rig):
-    sim = rig.graph(launch(rig, "nav_dual_path", 1, episodes=1, lockstep=False))["nav_sim_node"]
+    sim = rig.graph(launch(rig, "nav_dual_path", 1, episodes=1, lockstep=False))["sim_node"]
     assert sim.finish() == 0
     assert outcomes(sim.output) == ["success"]
 

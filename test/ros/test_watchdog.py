@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 
 from phaseformer_core.robot.presets import Preset
 from phaseformer_core.task import Action, Entity, Task
-from phaseformer_ros.bringup.policy_graph import Place, watchdog_nodes
+from phaseformer_ros.bringup.graph import NodeScope, watchdog_nodes
 
 JOINTS = ["shoulder", "elbow", "wrist"]
 
@@ -20,7 +20,7 @@ JOINTS = ["shoulder", "elbow", "wrist"]
 def watch(rig, robot):
     action = Action("velocity", (-1,) * robot.size, (1,) * robot.size, "go")
     task = Task("mine", 20, {"robot": robot}, "robot", action)
-    return rig.graph(watchdog_nodes(task, Preset(), Place(rig.namespace, {}, False)))
+    return rig.graph(watchdog_nodes(task, Preset(), NodeScope(rig.namespace, {}, False)))
 
 
 def test_a_point(rig):

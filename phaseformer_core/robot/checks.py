@@ -1,4 +1,4 @@
-"""Verdicts on what a robot was heard to do."""
+"""The checks of `phaseformer doctor` that need no ROS: rate, lag, clock and e-stop."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from ..messages import Reading
+
 PATIENCE = 3  # states of one entity that may pass while a matching stamp is awaited
 
 
-class Assembler:
+class Synchroniser:
     """Joins one new state of every entity, so observations come at the slowest topic's rate.
 
     Sources that stamp alike are joined by stamp, so neither the order of arrival nor a lost
@@ -14,20 +16,23 @@ class Assembler:
 
     def __init__(self, entities: Iterable[str]) -> None:
         self._unused = dict.fromkeys(entities, 0)
-        self._states: dict[str, tuple[float, ...]] = dict.fromkeys(self._unused, ())
-        self._stamps = dict.fromkeys(self._unused, 0)
+        self._latest = dict.fromkeys(self._unused, Reading(()))
         self._stamped_alike = True
 
-    def add(self, entity: str, stamp: int, state: tuple[float, ...]) -> tuple[float, ...] | None:
-        """The observation that this state completes, if any."""
-        if len(self._states) == 1:
+    def add(self, entity: str, state: Reading) -> Reading | None:
+        """The observation that this state completes, if any.
+
+        It has this state's stamp, and the first frame that any of its states names.
+        """
+        if len(self._latest) == 1:
             return state
-        self._states[entity], self._stamps[entity] = state, stamp
+        self._latest[entity] = state
         self._unused[entity] += 1
-        alike = len(set(self._stamps.values())) == 1
+        alike = len({latest.stamp for latest in self._latest.values()}) == 1
         patient = self._stamped_alike and max(self._unused.values()) <= PATIENCE
         self._stamped_alike = alike or patient
         if not all(self._unused.values()) or (patient and not alike):
             return None
         self._unused = dict.fromkeys(self._unused, 0)
-        return sum(self._states.values(), ())
+        values, _, frames = zip(*self._latest.values(), strict=True)
+        return Reading(sum(values, ()), state.stamp, next(filter(None, frames), ""))

@@ -3,32 +3,34 @@
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 import pygame
+from rclpy.client import Client
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.localisation.origin import anchor_of
+from phaseformer_core.localisation.origin import anchor_of, robot_states
+from phaseformer_core.messages import Reading
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
 from phaseformer_core.task import load_task
 
-from ..io.commands import Commands
+from ..io.commands import CommandPublisher
+from ..io.discovery import CommandTopic
 from ..io.observations import Observations
 from ..io.phase import PhaseMessage
 from ..io.qos import LATCHED, NEWEST, STATES
 from ..io.recorder_status import Status, marked_paths
-from ..nodes.policy_client import LOST_CALL
-from ..nodes.process import TICK, Every, Process, TickingNode, run
-from .controls import KEYS, Controls
-from .window import Panel, Window
+from ..viewer.controls import KEYS, Controls
+from ..viewer.window import Panel, Window
+from .process import LOST_CALL, TICK, Every, Process, TickingNode, run
 
 RECORDER_KEYS = "Space start    Enter save    Backspace discard    Delete delete last"
 
@@ -49,22 +51,25 @@ class ViewerNode(TickingNode):
             raise InputError("parameters of viewer: give `task` or `policy`, not both")
         policy = Policy.load(given.policy) if given.policy else None
         task = policy.description.task if policy else load_task(given.task or "wheeled")
-        is_planar = task.entities[task.robot].kind != "vector"
+        part = self._part = task.robot_part  # the one that the window drives
+        is_planar = part.entity.space.is_spatial
         self._task, self._window = task, Window(task)
         if policy and is_planar:
-            self._window.show_paths(list(policy.tensors["paths"][..., :2]))
+            self._window.show_paths(list(robot_states(task, policy.tensors["paths"])[..., :2]))
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
-        self._commands = Commands(self, task) if given.drive and is_planar else None
+        self._commands = None
+        if given.drive and is_planar:
+            self._commands = CommandPublisher(CommandTopic(self, task, [part]), task.unit)
         anchor = anchor_of(policy) if policy else None
         self._observations = Observations(self, task, self._observe, anchor=anchor)
-        self._recorder: dict[str, Any] = {
+        self._recorder: dict[str, Client] = {
             name: self.create_client(Trigger, f"recorder/{name}")
             for name in set(KEYS.values()) - {"quit"}
         }
         self._requests: deque[str] = deque()
-        self._call: Any = None
+        self._call: Future | None = None
         self._called = -math.inf
-        self._robot: Any = None
+        self._robot: np.ndarray | None = None
         self._status: Status | None = None
         self._phase: float | None = None
         self._policy_state = self._problem = ""
@@ -108,7 +113,7 @@ class ViewerNode(TickingNode):
         robot = self._robot if now - self._observed < TIMEOUT else None
         if not self._commands or (action := self._controls.command(robot, dt)) is None:
             return False
-        self._commands.send(action)
+        self._commands.send(self._part, action)
         return True
 
     def _ask(self) -> None:
@@ -125,32 +130,30 @@ class ViewerNode(TickingNode):
     def _search(self) -> None:
         self._problem = self._observations.discover()
         if self._commands:
-            if self._task.action.kind == "position" and self._observations.robot_message:
-                self._commands.frame = self._observations.robot_message.header.frame_id
-            self._problem = self._commands.discover() or self._problem
+            self._problem = self._commands.discover(self._observations) or self._problem
         if self._status and not self.count_publishers("recorder/state"):
             self._problem, self._status = "", None
 
-    def _observe(self, observation: Sequence[float], _: int) -> None:
-        if math.isfinite(sum(observation)):
-            state, self._observed = np.array(observation), time.monotonic()
-            self._robot = state[self._task.columns(self._task.robot)]
+    def _observe(self, observation: Reading) -> None:
+        if math.isfinite(sum(observation.values)):
+            state, self._observed = np.array(observation.values), time.monotonic()
+            self._robot = state[self._part.state_columns]
             self._window.show_state(state)
 
-    def _hear_recorder(self, message: Any) -> None:
+    def _hear_recorder(self, message: String) -> None:
         before, self._status = self._status, msgspec.json.decode(message.data, type=Status)
         if before and before.state != self._status.state:
             self._window.clear_trail()
 
-    def _hear_paths(self, message: Any) -> None:
+    def _hear_paths(self, message: MarkerArray) -> None:
         self._window.show_paths(marked_paths(message, self._task.unit))
 
-    def _hear_policy(self, message: Any) -> None:
+    def _hear_policy(self, message: String) -> None:
         if message.data == "running" != self._policy_state:
             self._window.clear_trail()
         self._policy_state = message.data
 
-    def _hear_phase(self, message: Any) -> None:
+    def _hear_phase(self, message: PhaseMessage) -> None:
         self._phase = message.vector.x if 0 <= message.vector.x <= 1 else None
 
     def _panel(self) -> Panel:
@@ -158,7 +161,7 @@ class ViewerNode(TickingNode):
         if not status:
             headline = f"Policy {self._policy_state}" if self._policy_state else self._task.name
             return Panel(headline, False, self._phase, problem, True, keys)
-        keys.append(RECORDER_KEYS + "    O mark the origin" * (self._task.action.kind == "twist"))
+        keys.append(RECORDER_KEYS + "    O mark the origin" * self._part.entity.space.is_oriented)
         headline = f"{status.state.capitalize()}    {status.episodes} saved"
         notes = [status.answer * status.refused, problem or status.problem]
         warning = notes[0] if notes[1] in notes[0] else ". ".join(filter(None, notes))
@@ -168,7 +171,7 @@ class ViewerNode(TickingNode):
     def _driving_keys(self) -> str:
         if not self._commands:
             return "Esc quit"
-        how = "Drag the mouse to move" if self._task.action.kind == "position" else "Arrows drive"
+        how = "Drag the mouse to move" if self._part.kind.is_target else "Arrows drive"
         speed = self._controls.speed * self._task.unit
         return f"{how}    1-5 speed ({speed:.2g} m/s)    Esc quit"
 
