@@ -14,10 +14,10 @@ from phaseformer_core.localisation.frames import SETTLED, Frames, is_odometry
 from phaseformer_core.localisation.origin import Origin, anchor_of
 from phaseformer_core.robot.checks import judge_estop
 from phaseformer_core.robot.drivers import ODOMETRY, GraphNode, Wiring
-from phaseformer_core.robot.estop import EmergencyStop
 from phaseformer_core.robot.lag import Lag
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.robot.teleop import GAP, IdleTeleops
+from phaseformer_core.runtime.monitors.estop import EmergencyStop
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.task import load_task
 
@@ -153,6 +153,16 @@ def test_a_press_whose_publisher_has_gone_is_released_only_by_a_new_one(is_named
     assert hear(True, "once")
     assert hear(False, "button")
     assert not hear(False, "once more")
+
+
+def test_an_estop_is_a_monitor_that_no_new_episode_gets_past():
+    estop = EmergencyStop()
+    controller = Controller.load("nav_dual_path", monitors=[estop])
+    for pressed in False, True, True, False:
+        estop.hear(pressed, "button", {"button"})
+        controller.reset()
+        step = controller.step(TASK.origin)
+        assert (step.reason, step.action.any()) == ("estop" * pressed, not pressed)
 
 
 def test_an_estop_that_nobody_has_heard_is_not_called_released():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -11,11 +11,21 @@ from ..errors import InputError
 from ..sims.base import Simulator
 
 if TYPE_CHECKING:
-    from ..runtime.controller import Controller
+    from ..runtime.controller import Step
 
 SETTLING = 2.0  # s for which the stop is applied before an episode is judged
 LONGEST_SILENCE = 10.0  # s; a controller that observes nothing never reaches its time limit
 OWN_STOPS = ("goal", "phase")  # the reasons of a controller that takes its work to be done
+
+
+class EpisodeController(Protocol):
+    """The methods of a `Controller` that an episode needs. A client of a ROS node has them too."""
+
+    def reset(self, seed: int, /) -> None: ...
+
+    def step(self, observation: np.ndarray, dt: float | None = None, /) -> "Step": ...
+
+    def stop(self, reason: str, /) -> "Step | None": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +54,7 @@ def name_outcome(simulator: Simulator, reason: str) -> str:
 
 
 def run_episode(
-    controller: "Controller", simulator: Simulator, seed: int = 0, published: bool = False
+    controller: EpisodeController, simulator: Simulator, seed: int = 0, published: bool = False
 ) -> Episode:
     """Run until the controller stops, and judge the state `SETTLING` seconds later.
 
@@ -84,7 +94,10 @@ def run_episode(
 
 
 def evaluate(
-    controller: "Controller", simulator: Simulator, seeds: Iterable[int], published: bool = False
+    controller: EpisodeController,
+    simulator: Simulator,
+    seeds: Iterable[int],
+    published: bool = False,
 ) -> list[Episode]:
     """One episode per seed. `metrics.summarise` turns them into figures."""
     return [run_episode(controller, simulator, seed, published) for seed in seeds]

@@ -9,7 +9,6 @@ from ..task import Entity, Part
 from .base import Message, MessageType, Reading, Values, read_header, write_header
 from .geometry import PointMessage, Pose2DMessage, PoseMessage, TurtlePoseMessage, TwistMessage
 from .joints import JointStateMessage
-from .untyped import is_zero_velocity, read_action, read_state, write_action, write_state  # noqa: F401
 
 __all__ = [
     "MESSAGE_TYPES",

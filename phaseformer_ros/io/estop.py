@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Bool
 
-from phaseformer_core.robot.estop import EmergencyStop
+from phaseformer_core.runtime.monitors.estop import EmergencyStop
 
 from .discovery import DISCOVERY, SLOW_DISCOVERY, Topic, gid_text
 from .qos import QUEUED

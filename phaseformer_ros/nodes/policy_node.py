@@ -48,7 +48,10 @@ class PolicyNode(TickingNode):
         self._autostart_from = time.monotonic() + SLOW_DISCOVERY
         self._estops = EstopTopics(self, given.estop_topics, self._override)
         controller = Controller.load(
-            given.policy, max_speed=given.max_speed, max_turn_rate=given.max_turn_rate
+            given.policy,
+            max_speed=given.max_speed,
+            max_turn_rate=given.max_turn_rate,
+            monitors=list(self._estops.monitors.values()),
         )
         task = controller.task
         self._simulated_time = self.get_parameter("use_sim_time").value

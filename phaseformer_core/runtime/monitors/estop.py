@@ -1,12 +1,16 @@
-"""An emergency stop topic that several publishers may share."""
+"""The monitor of an emergency stop topic, which several publishers may share."""
 
 from collections.abc import Set
+
+import numpy as np
+
+from .base import GO
 
 Senders = frozenset[object]
 
 
 class EmergencyStop:
-    """A `true` holds until its own publisher sends `false`.
+    """A `Monitor` that stops the robot on a `true`, until its own publisher sends `false`.
 
     If that publisher has gone, as `ros2 topic pub --once` does, the first `false` of a new one
     releases it. One that was there at the press, or has spoken since, releases nothing.
@@ -16,6 +20,9 @@ class EmergencyStop:
         self._presses: set[Senders] = set()  # for each, who may have sent it
         self._known: set[object] = set()  # who may have spoken before, or was there at a press
         self.heard = False
+
+    def __call__(self, observation: np.ndarray, dt: float) -> float | str:
+        return self.reason or GO
 
     @property
     def reason(self) -> str:
