@@ -131,8 +131,9 @@ def _robot_lines(task: Task, states: np.ndarray) -> list[np.ndarray]:
 
 def _fit_to(axes: Axes, scene: Scene, states: np.ndarray) -> None:
     """Widen the view to hold the moving shapes throughout an episode."""
-    shapes = [shape for state in states for shape in scene.moving_shapes(state)]
-    axes.update_datalim(np.vstack([shape.outline for shape in shapes]))
+    for state in states:
+        for shape in scene.moving_shapes(state):
+            axes.update_datalim(shape.outline)
     axes.autoscale_view()
     axes.set(xticks=[], yticks=[])
 
