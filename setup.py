@@ -81,6 +81,7 @@ setup(
     ],
     extras_require={
         "all": EVERYTHING,
+        "gymnasium": ["gymnasium>=1.0"],
         "ray": ["ray"],
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
         "test": ["gym-pusht", "hypothesis>=6.100", "mypy>=1.10", "pymunk<7", "pytest", "ruff"],

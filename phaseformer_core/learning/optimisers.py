@@ -1,7 +1,6 @@
 """AdamW, and Muon for the hidden matrices."""
 
 from collections import defaultdict
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,8 @@ class Muon(torch.optim.Optimizer):
     """Momentum, with each matrix's update made nearly orthogonal (Jordan et al. 2024).
 
     torch's own works in bfloat16 whatever the processor, and one matrix at a time; these are
-    small, so all of one shape go together. Updates are scaled to AdamW's size, to share its rate.
+    small, so all of one shape go together (`benchmarks/muon.py` compares the two). Updates are
+    scaled to AdamW's size, to share its rate.
     """
 
     def __init__(self, matrices: list[Tensor], settings: Training, dtype: torch.dtype) -> None:
@@ -25,7 +25,7 @@ class Muon(torch.optim.Optimizer):
         self._decay, self._dtype = settings.weight_decay, dtype
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             gradients = torch.stack([_wide(matrix.grad) for matrix in group["params"]])
             state = self.state[group["params"][0]]
