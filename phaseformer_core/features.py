@@ -64,7 +64,9 @@ def feature_sizes(task: Task, inputs: Inputs, routes: int = 1) -> tuple[list[int
     window, out = np.zeros((inputs.history + 1, MAX_STATE)), np.zeros(64 * MAX_STATE, "f4")
     state, entities = window[0], range(len(task.entities))
     sizes = [_write_entity(features, index, window, state, 0, out) for index in entities]
-    return sizes, write_features(features, window, state, state, 0, out)
+    return [int(size) for size in sizes], int(
+        write_features(features, window, state, state, 0, out)
+    )
 
 
 @inline
