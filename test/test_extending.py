@@ -11,6 +11,8 @@ from phaseformer_core import load_demonstrations
 from phaseformer_core.cli import main
 
 PACKAGE = """
+import json
+
 import numpy as np
 
 from phaseformer_core import Demonstrations, Reader
@@ -38,15 +40,15 @@ class Puck(Simulator):
         return {"final_x": float(np.mean([states[-1, 0] for states in paths]))}
 
 
-class TextReader(Reader):
-    name = "text"
+class LogReader(Reader):
+    name = "puck log"
 
     def owns(self, path):
-        return path.suffix == ".txt"
+        return path.suffix == ".puck"
 
     def read(self, files, options):
-        episode = np.hsplit(np.loadtxt(files[0]), [options.task.state_size])
-        return Demonstrations.from_episodes([episode], options.task.rate)
+        log = json.loads(files[0].read_text())
+        return Demonstrations.from_episodes([np.array(run) for run in log], options.task.rate)
 """
 TASK = """
 rate: 10
@@ -71,7 +73,7 @@ def lab(tmp_path, monkeypatch):
     (tmp_path / "puck_lab.py").write_text(PACKAGE)
     (installed := tmp_path / "puck_lab-1.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: puck_lab\nVersion: 1\n")
-    (installed / "entry_points.txt").write_text("[phaseformer.readers]\nt = puck_lab:TextReader\n")
+    (installed / "entry_points.txt").write_text("[phaseformer.readers]\nt = puck_lab:LogReader\n")
     (tmp_path / "puck.yaml").write_text(TASK)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -85,10 +87,11 @@ def test_generate_train_and_evaluate(lab, capsys):
         return capsys.readouterr().out
 
     run("generate puck.yaml --episodes 12 -o shown.npz")
-    (lab / "logs").mkdir()
-    for index, episode in enumerate(load_demonstrations("shown.npz", "puck.yaml")):
-        np.savetxt(f"logs/{index}.txt", np.hstack(episode))
-    trained = json.loads(run("train puck.yaml --demos logs --steps 200 -o puck.safetensors --json"))
+    runs = [np.array(run).tolist() for run in load_demonstrations("shown.npz", "puck.yaml")]
+    (lab / "a.puck").write_text(json.dumps(runs))
+    trained = json.loads(
+        run("train puck.yaml --demos a.puck --steps 200 -o puck.safetensors --json")
+    )
     assert trained["episodes"] == 12
 
     figures = json.loads(run("evaluate puck.safetensors --episodes 10 --json"))
@@ -105,7 +108,7 @@ def test_generate_train_and_evaluate(lab, capsys):
         ("spread: 0.1", "sprad: 0.1", "`sprad` - at `simulator`; did you mean `spread`?"),
         ("spread: 0.1", "spread: wide", "at `simulator.spread`"),
         ("puck_lab:", "puck_lap:", "add its folder to PYTHONPATH"),
-        (":Puck", ":TextReader", "not a subclass"),
+        (":Puck", ":LogReader", "not a subclass"),
         ("puck_lab:Puck", "navigaton", "choose from navigation, pusht"),
         ('{kind: "puck_lab:Puck", spread: 0.1}', "pusht", "needs entities"),
         ("rate: 10", "rate: 10\ntime_limit: 0.2", "the expert failed"),
