@@ -37,7 +37,7 @@ class RawMessages:
         teleop_topics: Sequence[str],
         keep: Callable[[str, str, int, bytes], None],
     ) -> None:
-        self._node, self._keep = node, keep
+        self._node, self._keep, self._robot_topic = node, keep, task.robot_part.topic
         self._states, self._commands = state_topics(node, task), command_topics(node, task)
         self._mux_inputs = mux_inputs(node, task, teleop_topics)
         self._kept_as: dict[Topic, str] = {t: t.topic for t in (*self._states, *self._commands)}
@@ -74,7 +74,7 @@ class RawMessages:
         # The window publishes the robot's type as soon as that is known, so a guess must not
         # hold the topic in the window's process.
         is_guess = len(topic.types) > 1 and (not takers or len(types) > 1)
-        is_shared = topic in self._commands and len(process_nodes(self._node)) > 1
+        is_shared = topic.topic == self._robot_topic and len(process_nodes(self._node)) > 1
         problem = self._follow(topic, [] if is_guess and is_shared else types)
         taken, sent = types_of(takers), types_of(senders)
         if taken and sent and set(taken).isdisjoint(sent):
