@@ -48,7 +48,8 @@ def draw_scene(axes: Axes, task: Task) -> Scene:
 def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[Line2D]:
     """Draw episodes in the colours of their routes and outcomes, and return a legend.
 
-    It shows where the objects ended, or else the robot's paths, or else its joints over time.
+    It shows where the objects ended, and the robot's paths unless objects on a table are the
+    subject. With nothing to see from above, it shows the joints over time.
     """
     has_map = shows_objects(task) or task.entities[task.robot].space.is_spatial
     scene = draw_scene(axes, task) if has_map else None
@@ -58,12 +59,13 @@ def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[L
     for (failed, label, colour), group in sorted(_groups(task, episodes).items()):
         drawn = group[:MOST_DRAWN]
         alpha = min(max(4 / len(drawn) ** 0.5, 0.2), 0.9)
+        lines = []
         if scene and shows_objects(task):
             shapes = [s for e in drawn for s in scene.moving_shapes(e.states[-1])]
             lines = [np.vstack([s.outline, s.outline[0]]) for s in shapes if s.role == "object"]
-        else:
-            lines = [line for episode in drawn for line in _robot_lines(task, episode.states)]
-            ends = np.array([line[-1] for line in lines]).T
+        if not (lines and scene and scene.bounds):
+            paths = [line for episode in drawn for line in _robot_lines(task, episode.states)]
+            lines, ends = lines + paths, np.array([path[-1] for path in paths]).T
             axes.plot(*ends, "x" if failed else ".", color=colour, markersize=5 if failed else 2)
         axes.add_collection(LineCollection(lines, color=colour, alpha=alpha, linewidth=0.7))
         legend.append(Line2D([], [], color=colour, label=f"{label} ({len(group):,})"))
@@ -126,6 +128,8 @@ def _robot_lines(task: Task, states: np.ndarray) -> list[np.ndarray]:
     robot = states[:, task.columns(task.robot)]
     if task.entities[task.robot].space.is_spatial:
         return [robot[:, :2]]
+    if shows_objects(task):  # joints have no place on their map
+        return [np.full((1, 2), np.nan)]
     return [np.column_stack([np.arange(len(robot)) / task.rate, joint]) for joint in robot.T]
 
 

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -68,6 +69,14 @@ def test_workers_are_reused_and_outlive_errors_and_deaths():
         second = workers.call(os.getpid)
         assert second != first and workers.call(os.getenv, "MKL_NUM_THREADS") == "1"
     wait_for(lambda: not is_running(second))
+
+
+def test_stopping_ends_a_busy_worker_and_refuses_waiting_calls(tmp_path):
+    work = f"open({str(tmp_path / 'busy')!r}, 'w').close(); import signal; signal.pause()"
+    with ThreadPoolExecutor(2) as threads, local_workers(1) as workers:
+        calls = [threads.submit(workers.call, exec, work, {}) for _ in range(2)]
+        wait_for((tmp_path / "busy").exists)
+    assert all(isinstance(call.exception(), RunError) for call in calls)
 
 
 def test_a_killed_study_resumes_and_a_failed_run_is_reported(tmp_path, demos, capsys):
