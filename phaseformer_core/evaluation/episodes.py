@@ -70,7 +70,7 @@ def run_episode(
     states, phases = [simulator.state.copy()], []
     actions: list[np.ndarray] = []
     driven, silence = 0, 0.0
-    while len(actions) < limit and not (simulator.failure or simulator.finished):
+    while len(actions) < limit and not simulator.has_ended:
         if not step.done:
             driven += 1
         elif not rules:
@@ -81,7 +81,7 @@ def run_episode(
         phases.append(step.phase)
         if ends_on_success and simulator.on_goal:
             break
-        if step.done or simulator.failure or simulator.finished:
+        if step.done or simulator.has_ended:
             continue
         silence += period
         if observation is not None:

@@ -164,6 +164,11 @@ class Simulator(ABC):
         self._set_state(self.advance(self._action, 1 / self.task.rate if dt is None else float(dt)))
         return self.observe()
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the simulator has ended the episode, by `failure` or by `finished`."""
+        return bool(self.failure or self.finished)
+
     @classmethod
     def checked_settings(cls, task: Task, source: object) -> Settings:
         """The task's settings for this simulator, once they and the task are found to suit it."""
@@ -201,7 +206,7 @@ class Simulator(ABC):
             actions.append(np.clip(np.array(self.expert(), float), *self.task.action_limits))
             self.step(actions[-1])
             states.append(self.state.copy())
-            if self.failure or self.finished or self.on_goal:
+            if self.has_ended or self.on_goal:
                 break
         if self.failure or not (actions and self.on_goal):
             return None

@@ -105,8 +105,8 @@ class SimNode(TickingNode):
                 process.spin_for(0.2)  # the policy node must not start from the old place
             policy.start()
         process.spin_until(lambda: policy.state == "running")
-        process.spin_until(lambda: policy.state != "running" or self._simulator.failure)
-        if self._simulator.failure:
+        process.spin_until(lambda: policy.state != "running" or self._simulator.has_ended)
+        if self._simulator.has_ended:
             policy.call("stop")
         process.spin_for(SETTLING)
         return name_outcome(self._simulator, policy.state.partition(": ")[2])
