@@ -1,4 +1,4 @@
-"""An executor for messages that cannot wait."""
+"""The nodes' executor, which handles a message sooner and with less CPU than rclpy's."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,8 +13,9 @@ class MessagesFirst(SingleThreadedExecutor):
     """Takes messages straight from their subscriptions, and does the rest when a timer is due.
 
     For each message rclpy's executor builds a wait set of every service and event, twice, which
-    takes ten times as long as the control step. Here a service waits for the next tick instead.
-    Every node needs a timer, and a subscription's callback is a plain function of the message.
+    takes far longer than the control step. Here a service waits for the next tick instead. Every
+    node needs a timer, and no callback may be a coroutine. benchmarks/ros_executor.py compares
+    the two.
     """
 
     def turns(self) -> Iterator[None]:
