@@ -143,7 +143,7 @@ def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None =
     """A shipped recipe by name, or a recipe file, as it applies to `task`, with `changes`.
 
     A file may name another that it `extends`, and give settings `with_objects` that hold only
-    for tasks that observe more than the robot. It `borrows` whole sections from other recipes, in
+    for tasks with an object (`Task.has_objects`). It `borrows` whole sections from other recipes, in
     place of those that it inherits: `borrows: {inputs: default}`.
     """
     path = locate("recipe", recipe)

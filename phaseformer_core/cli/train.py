@@ -12,6 +12,7 @@ from .options import add_json, add_seed, add_topics, integer, report
 
 if TYPE_CHECKING:
     from ..datasets.demonstrations import Demonstrations
+    from ..runtime.policy_file import Policy
     from ..task import Task
 
 SUFFIX = ".safetensors"
@@ -71,7 +72,9 @@ def run(arguments: argparse.Namespace) -> None:
     report(arguments, facts, text)
 
 
-def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) -> dict[str, Any]:
+def _check(
+    policy: "Policy", demos: "Demonstrations", arguments: argparse.Namespace
+) -> dict[str, Any]:
     from ..evaluation.held_out import check
     from ..learning.training import train
     from ..plotting.held_out import save_check
@@ -79,7 +82,7 @@ def _check(policy: Any, demos: "Demonstrations", arguments: argparse.Namespace) 
 
     task = policy.description.task
 
-    def train_again(kept: "Demonstrations", steps: int) -> Any:
+    def train_again(kept: "Demonstrations", steps: int) -> "Policy":
         recipe = load_recipe(arguments.recipe, task, {"training": {"steps": steps, "span": None}})
         return train(task, kept, recipe, arguments.seed, arguments.device)
 

@@ -5,6 +5,7 @@ become one where that is smaller. One-token self-attention so ends up as a singl
 """
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,9 @@ class _Value:
     node: _Node
     start: int
     size: int
+
+
+_Operand = _Value | Tensor | float  # traced, or constant
 
 
 def lower(
@@ -79,7 +83,7 @@ def _whole(node: _Node) -> _Value:
     return _Value(node, 0, node.size)
 
 
-def _value(item: Any, size: int = 1) -> _Value:
+def _value(item: _Operand, size: int = 1) -> _Value:
     """A traced value as it is; a tensor, or a number repeated `size` times, as a constant."""
     if isinstance(item, _Value):
         return item
@@ -104,8 +108,8 @@ def _linear(x: _Value, weight: Tensor, bias: Tensor | None = None) -> _Value:
     return _whole(_Node("linear", len(weight), [x], [weight, bias]))
 
 
-def _binary(kind: Kind, a: Any, b: Any) -> _Value:
-    a, b = (a, b) if isinstance(a, _Value) else (b, a)
+def _binary(kind: Kind, a: _Operand, b: _Operand) -> _Value:
+    a, b = (a, b) if isinstance(a, _Value) else (_value(b), a)
     if not isinstance(b, _Value) and (inner := _affine(a)):
         source, weight, bias = inner
         constant = _value(b, a.size).node.tensors[0]
@@ -115,7 +119,7 @@ def _binary(kind: Kind, a: Any, b: Any) -> _Value:
     return _whole(_Node(kind, a.size, [a, _value(b, a.size)]))
 
 
-def _join(parts: list[Any], dimension: int) -> _Value:
+def _join(parts: list[_Operand], dimension: int) -> _Value:
     values = [_value(part) for part in parts]
     joined = _Node("join", sum(value.size for value in values), values)
     return values[0] if len(values) == 1 else _whole(joined)
@@ -126,7 +130,7 @@ def _columns(x: _Value, index: tuple[slice, slice]) -> _Value:
     return _Value(x.node, x.start + start, stop - start)
 
 
-def _attend(query: Any, keys: Any, values: Any, heads: int) -> Any:
+def _attend(query: _Operand, keys: _Operand, values: _Operand, heads: int) -> _Operand:
     inputs = [_value(item) for item in (query, keys, values)]
     if inputs[1].size == inputs[0].size:  # a softmax over one key is 1
         return values
@@ -137,7 +141,7 @@ def _unary(kind: Kind, x: _Value) -> _Value:
     return _whole(_Node(kind, x.size, [x]))
 
 
-_FUNCTIONS: dict[Any, Any] = {
+_FUNCTIONS: dict[object, Callable[..., _Operand]] = {
     operator.add: lambda a, b: _binary("add", a, b),
     operator.sub: lambda a, number: _binary("add", a, -number),
     operator.mul: lambda a, b: _binary("mul", a, b),
@@ -150,7 +154,7 @@ _FUNCTIONS: dict[Any, Any] = {
 }
 
 
-def _is_traced(arguments: Any) -> bool:
+def _is_traced(arguments: object) -> bool:
     if isinstance(arguments, list | tuple):
         return any(_is_traced(argument) for argument in arguments)
     return isinstance(arguments, _Value)

@@ -93,6 +93,7 @@ class Policy:
     source: str = "the policy"
 
     def save(self, path: str | Path) -> None:
+        """Write the file. One that is there is replaced only once the new one is whole."""
         text = msgspec.json.encode(self.description).decode()
         tensors = {name: np.ascontiguousarray(values) for name, values in self.tensors.items()}
         metadata = {"format": str(FORMAT), "description": text, "sha256": _digest(text, tensors)}

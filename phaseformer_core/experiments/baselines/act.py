@@ -1,7 +1,5 @@
 """Action Chunking with Transformers (Zhao et al. 2023)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +11,9 @@ KL_WEIGHT = 10.0
 WIDENING = 6.25  # of the feed-forward layers: 512 to 3,200
 
 
-def _layer(kind: Any, network: Network) -> nn.Module:
+def _layer(
+    kind: type[nn.TransformerEncoderLayer | nn.TransformerDecoderLayer], network: Network
+) -> nn.Module:
     heads = 8 if network.width >= 256 else 2
     inner = int(WIDENING * network.width)
     return kind(network.width, heads, inner, network.dropout, batch_first=True, norm_first=True)

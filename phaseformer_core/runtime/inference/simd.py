@@ -4,11 +4,13 @@ Numba's own vectoriser will not keep a tile of sums in registers across a loop, 
 the speed. LLVM splits these vectors to fit AVX-512, AVX2, SSE or NEON.
 """
 
-from typing import Any
+from collections.abc import Callable
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 LANES = 16
@@ -18,22 +20,38 @@ _FLOAT, _I8, _I16, _I32 = ir.FloatType(), ir.IntType(8), ir.IntType(16), ir.IntT
 _FAST = ("fast",)
 
 
-def _vector_at(builder: Any, base: Any, index: Any, element: Any, count: int) -> Any:
+def _vector_at(
+    builder: ir.IRBuilder, base: ir.Value, index: ir.Value, element: ir.Type, count: int
+) -> ir.Value:
     return builder.bitcast(builder.gep(base, [index]), ir.VectorType(element, count).as_pointer())
 
 
-def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+def _pick(builder: ir.IRBuilder, vector: ir.Value, lanes: list[int]) -> ir.Value:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(lanes))(lanes))
 
 
-def _float_terms(builder: Any, weights: Any, at: Any, x: Any, column: Any, width: int) -> Any:
+def _float_terms(
+    builder: ir.IRBuilder,
+    weights: ir.Value,
+    at: ir.Value,
+    x: ir.Value,
+    column: ir.Value,
+    width: int,
+) -> ir.Value:
     """One column of weights times one input."""
     w = builder.load(_vector_at(builder, weights, at, _FLOAT, width), align=4)
     value = builder.load(_vector_at(builder, x, column, _FLOAT, 1), align=4)
     return builder.fmul(w, _pick(builder, value, [0] * width), flags=_FAST)
 
 
-def _integer_terms(builder: Any, weights: Any, at: Any, x: Any, column: Any, width: int) -> Any:
+def _integer_terms(
+    builder: ir.IRBuilder,
+    weights: ir.Value,
+    at: ir.Value,
+    x: ir.Value,
+    column: ir.Value,
+    width: int,
+) -> ir.Value:
     """Two interleaved int8 columns times two int16 inputs: x86 does this in one instruction."""
     wide = ir.VectorType(_I32, 2 * width)
     w = builder.load(_vector_at(builder, weights, at, _I8, 2 * width), align=1)
@@ -44,7 +62,9 @@ def _integer_terms(builder: Any, weights: Any, at: Any, x: Any, column: Any, wid
     return builder.add(even, odd)
 
 
-def _tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any:
+def _tile_product(
+    typing: object, weights: types.Array, x: types.Array, out: types.Array, rows: types.Type
+) -> tuple[Signature, Callable[..., None]] | None:
     """out[:rows] = W x, for a tile W packed by `program`, and a constant number of rows."""
     if not isinstance(rows, types.IntegerLiteral):
         return None
@@ -52,7 +72,9 @@ def _tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any
     terms, stride = (_float_terms, 1) if is_float else (_integer_terms, 2)
     sums, floats = ir.VectorType(_FLOAT if is_float else _I32, LANES), ir.VectorType(_FLOAT, LANES)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> None:
         w, source, target = (
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:3], values, strict=False)
@@ -77,4 +99,4 @@ def _tile_product(typing: Any, weights: Any, x: Any, out: Any, rows: Any) -> Any
     return types.void(weights, x, out, rows), generate
 
 
-tile_product: Any = intrinsic(prefer_literal=True)(_tile_product)
+tile_product: Callable[..., None] = intrinsic(prefer_literal=True)(_tile_product)
