@@ -47,7 +47,7 @@ class KernelCache(NullCache):
                     return CompileResult._rebuild(target_context, *pickle.loads(code))
         return None
 
-    def save_overload(self, sig: object, cres: CompileResult) -> None:
+    def save_overload(self, sig: object, cres: Any) -> None:
         if cres.library.has_dynamic_globals or self._function.__closure__:
             return  # it holds addresses or values of this process
         code = dumps(cres._reduce())
@@ -57,7 +57,7 @@ class KernelCache(NullCache):
                     partial.write_bytes(hashlib.sha256(code).digest() + code)
                 return
 
-    def _paths(self, signature: object, context: BaseContext) -> Iterator[Path]:
+    def _paths(self, signature: object, context: Any) -> Iterator[Path]:
         function, (arguments, result) = self._function, sigutils.normalize_signature(signature)
         source = function.__module__, function.__code__.co_firstlineno, self._sources
         tools = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()

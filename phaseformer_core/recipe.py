@@ -143,8 +143,8 @@ def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None =
     """A shipped recipe by name, or a recipe file, as it applies to `task`, with `changes`.
 
     A file may name another that it `extends`, and give settings `with_objects` that hold only
-    for tasks with an object (`Task.has_objects`). It `borrows` whole sections from other recipes, in
-    place of those that it inherits: `borrows: {inputs: default}`.
+    for tasks with an object (`Task.has_objects`). It `borrows` whole sections from other recipes,
+    in place of those that it inherits: `borrows: {inputs: default}`.
     """
     path = locate("recipe", recipe)
     # Both are checked, so that a mistake does not wait for another task to show.

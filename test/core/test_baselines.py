@@ -49,7 +49,10 @@ def demonstrations(name):
 def trained(recipe, name=NAVIGATION, steps=8, episodes=(0, 1)):
     task, demos = load_task(name), demonstrations(name).select(np.array(episodes))
     changes = {"training": {"steps": steps, "batch": 32}}
-    return train(task, demos, load_recipe(recipe, task, changes))
+    policy = train(task, demos, load_recipe(recipe, task, changes))
+    # So brief a training asks for leaps, which the limit on a target's rate would make all alike.
+    targets = policy.description.targets and replace(policy.description.targets, rate=(1e6, 1e6))
+    return Policy(replace(policy.description, targets=targets), policy.tensors)
 
 
 def drive(controller, seed=0, steps=10):
@@ -230,7 +233,7 @@ def test_without_torch_one_line_says_what_to_install(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 2
     (line,) = result.stderr.splitlines()
-    assert "mip.safetensors: a baseline needs torch" in line
+    assert "mip.safetensors: its engine `torch` needs torch" in line
 
 
 def test_a_missing_gpu_is_refused(monkeypatch):
