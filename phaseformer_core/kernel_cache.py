@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np

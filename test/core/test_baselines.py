@@ -11,8 +11,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from phaseformer_core import Controller
+from phaseformer_core import Controller, Policy
 from phaseformer_core.datasets.demonstrations import Demonstrations
 from phaseformer_core.errors import InputError
 from phaseformer_core.experiments.baselines.engine import TorchNetwork
