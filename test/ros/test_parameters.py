@@ -1,6 +1,7 @@
 """A mistake in a node's parameters gets one line and exit status 2."""
 
 import os
+import sys
 
 import pytest
 from harness import Child, node_command
@@ -27,8 +28,8 @@ def test_a_bad_parameter(rig, executable, parameters, expected):
 
 
 def test_a_parameter_in_the_form_of_a_launch_argument(rig):
-    words = node_command("watchdog_node", rig.namespace)
-    words.insert(words.index("--ros-args"), "timeout:=0.1")
+    words = [sys.executable, "-m", "phaseformer_ros.watchdog_node", "timeout:=0.1"]
+    words += ["--ros-args", "-r", f"__ns:={rig.namespace}"]
     assert_refused(rig.adopt(Child(words)), "--ros-args -p NAME:=VALUE")
 
 
