@@ -33,6 +33,7 @@ EVERYTHING = [
     "diffusers>=0.27",
     "lz4",
     "matplotlib>=3.6",
+    "mcap>=1.7",
     "onnx",
     "onnxruntime",
     "pillow",

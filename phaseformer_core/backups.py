@@ -1,4 +1,4 @@
-"""Keeps what a command would otherwise destroy."""
+"""Backs up a file before a command overwrites it."""
 
 import filecmp
 import itertools

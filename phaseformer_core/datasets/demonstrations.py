@@ -1,4 +1,4 @@
-"""Episodes as flat arrays."""
+"""Demonstrations: episodes of states and actions, stored end to end in flat arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What demonstrations hold, and whether they will train well."""
+"""The report of `inspect`: statistics of demonstrations, and warnings about training on them."""
 
 from typing import TypedDict
 

@@ -70,7 +70,7 @@ def infer_task(paths: Paths, readers: Iterable[Reader] = ()) -> Task:
 
 
 def _infer(datasets: list[Dataset]) -> Task:
-    names = (reader.named_task(files) or reader.guess_task(files) for reader, files in datasets)
+    names = (named or reader.guess_task(files) for reader, files, named in datasets)
     first, name = datasets[0].path, next(names)
     for dataset, other in zip(datasets[1:], names, strict=True):
         if other != name:

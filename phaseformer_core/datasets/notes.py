@@ -1,4 +1,4 @@
-"""What reading dropped or changed, summed over all files."""
+"""Notes for the user on what reading dropped or changed, summed over all files."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ class Notes:
         self._totals: dict[str, float] = {}
 
     def add(self, sentence: str, amount: float) -> None:
+        """Add `amount` to a sentence's total. A sentence whose total is zero is left out."""
         if amount > 0:
             self._totals[sentence] = self._totals.get(sentence, 0) + amount
 

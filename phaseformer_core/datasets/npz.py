@@ -70,12 +70,12 @@ def _key(path: Path, keys: Collection[str], spellings: tuple[str, ...]) -> str:
 
 
 def _read(archive: zipfile.ZipFile, key: str, kinds: str) -> np.ndarray:
+    """As `np.load` does, which would neither bound an array nor always verify its checksum."""
     npy = np.lib.format
     with archive.open(f"{key}.npy") as file:
         is_first = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
-            file
-        )
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
         check_array(f"{archive.filename}: `{key}`", shape, dtype, kinds)
         file.seek(0)
         array = npy.read_array(file, allow_pickle=False)

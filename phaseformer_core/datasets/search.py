@@ -1,8 +1,10 @@
 """Finds the datasets at a user's paths, and the reader of each."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ class Dataset(NamedTuple):
 
     reader: Reader
     files: Files
+    task_name: str  # of the task that it says it was made for, or ""
 
     @property
     def path(self) -> Path:
@@ -41,7 +44,7 @@ def find_datasets(paths: Paths, readers: Iterable[Reader] = ()) -> list[Dataset]
     if not found:
         raise InputError(f"no demonstrations were named; give a path to {_formats(readers)} data")
     datasets = [
-        Dataset(reader, files)
+        Dataset(reader, files, reader.named_task(files))
         for reader in readers
         for files in reader.group([path for path, owner in found.values() if owner is reader])
     ]
@@ -58,7 +61,7 @@ def find_datasets(paths: Paths, readers: Iterable[Reader] = ()) -> list[Dataset]
 def installed_readers() -> list[Reader]:
     """The readers that other packages declare as entry points, by name."""
     readers = []
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+    for entry in _entry_points(tuple(sys.path)):
         try:
             reader = entry.load()()
             if not isinstance(reader, Reader):
@@ -70,6 +73,12 @@ def installed_readers() -> list[Reader]:
             ) from error
         readers.append(reader)
     return readers
+
+
+@cache
+def _entry_points(search_path: tuple[str, ...]) -> list[EntryPoint]:
+    """Cached for each `sys.path`, since the scan takes as long as reading an npz file."""
+    return sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name)
 
 
 def _find(path: Path, readers: Sequence[Reader]) -> list[tuple[Path, Reader]]:

@@ -16,7 +16,7 @@ def filter_by_task(
     If there are none and all name the same other task, all are used. Nothing is mixed then, and
     that is how the data of a copied or renamed task file looks.
     """
-    names = [reader.named_task(files) for reader, files in datasets]
+    names = [dataset.task_name for dataset in datasets]
     counts = Counter(names)
     if unknown := set(include) - set(counts):
         raise InputError(
@@ -37,4 +37,4 @@ def filter_by_task(
             notes.say(f"used for {task}: {which}")
         else:
             notes.say(f"left out {which}; to use them too, add --include-task {name}")
-    return [dataset for dataset, name in zip(datasets, names, strict=True) if name in used]
+    return [dataset for dataset in datasets if dataset.task_name in used]

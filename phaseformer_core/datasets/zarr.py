@@ -1,6 +1,5 @@
 """Diffusion Policy's replay buffer: a zarr (format 2), as a folder or inside a zip."""
 
-import itertools
 import json
 import math
 import struct
@@ -21,7 +20,7 @@ _ARRAYS = ("data/state", "data/action", "meta/episode_ends")
 _MARKER = "meta/episode_ends/.zarray"
 _MAX_HEADER = 65_536
 
-Place = Path | zipfile.Path
+Location = Path | zipfile.Path
 
 
 class ZarrReader(Reader):
@@ -53,44 +52,42 @@ def _read_arrays(path: Path) -> list[np.ndarray]:
     if len(found) != 1:
         raise InputError(f"{path}: holds {len(found)} replay buffers; unpack it and name one")
     with parsing(path, "zarr"), ExitStack() as stack:
-        root: Place = path
+        root: Location = path
         if path.is_file():
             root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), found[0])
         return [_read_array(root / key, f"{path}: `{key}`") for key in _ARRAYS]
 
 
-def _read_array(folder: Place, source: str) -> np.ndarray:
-    """zarr sees only checked parts: it would run a pickle codec, and zero a missing chunk."""
+def _read_array(folder: Location, source: str) -> np.ndarray:
+    """zarr is given only checked files: it would run a pickle codec, and zero a missing chunk."""
     import zarr
 
-    header = _read_part(folder / ".zarray", _MAX_HEADER, source)
-    meta = json.loads(header)
-    codec = (meta["compressor"] or {}).get("id")
-    if meta["filters"] or codec not in (None, "blosc"):
+    store = {".zarray": _read_file(folder / ".zarray", _MAX_HEADER, source)}
+    header = json.loads(store[".zarray"])
+    codec = (header["compressor"] or {}).get("id")
+    if header["filters"] or codec not in (None, "blosc"):
         raise InputError(f"{source} has filters or a codec other than blosc; save it with blosc")
-    dtype = np.dtype(meta["dtype"])
-    if min(meta["chunks"]) < 1 or min(meta["shape"]) < 1:
+    array = zarr.Array(store, read_only=True)
+    if min(*array.shape, *array.chunks) < 1:
         raise InputError(f"{source} is empty; record some episodes first")
-    grid = [-(-size // chunk) for size, chunk in zip(meta["shape"], meta["chunks"], strict=True)]
-    check_array(source, meta["shape"], dtype, "fiu")
-    check_size(source, math.prod(grid), MAX_CHUNKS, "chunks")
-    check_size(source, math.prod(grid) * math.prod(meta["chunks"]), 2 * MAX_VALUES, "stored values")
-    size = math.prod(meta["chunks"]) * dtype.itemsize
-    store = {".zarray": header}
-    for index in itertools.product(*map(range, grid)):
-        key = ("/" if meta.get("dimension_separator") == "/" else ".").join(map(str, index))
-        store[key] = chunk = _read_part(folder / key, size + 16, source)
+    check_array(source, array.shape, array.dtype, "fiu")
+    check_size(source, array.nchunks, MAX_CHUNKS, "chunks")
+    check_size(source, array.nchunks * math.prod(array.chunks), 2 * MAX_VALUES, "stored values")
+    size = math.prod(array.chunks) * array.itemsize
+    for index in np.ndindex(array.cdata_shape):
+        key = ("/" if header.get("dimension_separator") == "/" else ".").join(map(str, index))
+        store[key] = chunk = _read_file(folder / key, size + 16, source)
         # Blosc trusts the sizes in its header, and would read past the end of a cut chunk.
         if codec and struct.unpack_from("<I4xI", chunk, 4) != (size, len(chunk)):
             raise InputError(f"{source} has a damaged chunk {key}; copy the zarr again")
-    return zarr.open_array(store, mode="r")[:]
+    return array[:]
 
 
-def _read_part(part: Place, limit: int, source: str) -> bytes:
-    if not (part.exists() and part.is_file()):
-        raise InputError(f"{source} lacks its file {part.name}; copy the whole zarr again")
-    with part.open("rb") as file:
+def _read_file(path: Location, limit: int, source: str) -> bytes:
+    if not (path.exists() and path.is_file()):
+        raise InputError(f"{source} lacks its file {path.name}; copy the whole zarr again")
+    with path.open("rb") as file:
         content = file.read(limit + 1)
     if len(content) > limit:
-        raise InputError(f"{source} has an oversized file {part.name}; copy the zarr again")
+        raise InputError(f"{source} has an oversized file {path.name}; copy the zarr again")
     return content

@@ -132,6 +132,20 @@ def test_npz_that_claims_terabytes_is_refused_from_its_header(tmp_path):
         load_demonstrations(tmp_path / "a.npz", "pusht")
 
 
+def test_npz_whose_header_is_damaged_fails_its_checksum(tmp_path):
+    np.savez(path := tmp_path / "a.npz", **GOOD | {"state": np.ones((3000, 5))})
+    path.write_bytes(path.read_bytes().replace(b"<f8", b"<f4", 1))
+    with pytest.raises(InputError, match="a.npz: not a readable npz"):
+        load_demonstrations(path, "pusht")
+
+
+def test_zarr_with_chunks_in_nested_folders(tmp_path):
+    for key, values in GOOD.items():
+        group = "meta" if key == "episode_ends" else "data"
+        zarr.array(values, store=str(tmp_path / group / key), chunks=4, dimension_separator="/")
+    assert np.array_equal(load_demonstrations(tmp_path).states, GOOD["state"])
+
+
 def test_zip_is_read_in_place_without_its_images(buffer, tmp_path, monkeypatch):
     path = shutil.make_archive(tmp_path / "out/pusht", "zip", tmp_path, "pusht")
     with zipfile.ZipFile(path, "a") as archive:

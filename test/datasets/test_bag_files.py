@@ -5,6 +5,7 @@ import sqlite3
 import struct
 import zlib
 from contextlib import closing
+from functools import partial
 
 import lz4.frame
 import numpy as np
@@ -12,7 +13,8 @@ import pytest
 from scripted import LAP_STEPS, ODOMETRY, TWIST, drive, renamed, replay_error, serialised, write_bag
 
 from phaseformer_core import InputError, load_demonstrations
-from phaseformer_core.datasets.rosbag import compression
+from phaseformer_core.datasets.notes import Notes
+from phaseformer_core.datasets.rosbag import compression, storage
 
 
 def assert_is_the_lap(demos):
@@ -117,7 +119,7 @@ def test_unpacked_copy_beside_a_compressed_file_counts_once(tmp_path):
     assert_is_the_lap(load_demonstrations(bag))
 
 
-@pytest.mark.parametrize("tail", [b"", bytes(4096)])
+@pytest.mark.parametrize("tail", [b"", bytes(4096), bytes(10**6)], ids=len)
 def test_killed_recorders_mcap_is_read_as_far_as_it_goes(tmp_path, tail):
     file = write_bag(tmp_path / "bag", drive() + drive(start=(5, 5, 0), at=10)) / "bag.mcap"
     (file.parent / "metadata.yaml").unlink()
@@ -165,7 +167,7 @@ def lz4_mcap(path, damage=0):
 
 def test_lz4_chunks_and_their_checksums(tmp_path):
     assert_is_the_lap(load_demonstrations(lz4_mcap(tmp_path / "a.mcap")))
-    with pytest.raises(InputError, match="a.mcap.*checksum"):
+    with pytest.raises(InputError, match="a.mcap.*crc validation failed"):
         load_demonstrations(lz4_mcap(tmp_path / "a.mcap", damage=1))
 
 
@@ -176,6 +178,26 @@ def test_decompression_stops_at_its_limit(tmp_path, monkeypatch):
         compression.unpack(bomb.read_bytes(), 2**21)
     with pytest.raises(InputError, match="unpacked bytes is past the limit"):
         load_demonstrations(bomb, "wheeled")
+
+
+def test_a_ros1_chunk_is_unpacked_within_the_limit(tmp_path, monkeypatch):
+    """This reaches into rosbags, so a new version of that could undo it."""
+    monkeypatch.setattr(storage, "unpack", partial(compression.unpack, limit=1000))
+    with pytest.raises(InputError, match="over 1,000 bytes"):
+        load_demonstrations(write_bag(tmp_path / "a", drive(), "ROS1", "BZ2"))
+
+
+def test_a_cut_mcap_gives_every_whole_chunk_and_no_half_message(tmp_path):
+    for mode in "NONE", "STORAGE":
+        file = write_bag(tmp_path / mode, drive() * 15, "MCAP", mode) / f"{mode}.mcap"
+        content, counts = file.read_bytes(), []
+        whole = list(storage.read_messages(file, lambda *_: True, Notes()))
+        for size in np.linspace(3, len(content) - 1, 12, dtype=int):
+            file.write_bytes(content[:size])
+            messages = list(storage.read_messages(file, lambda *_: True, Notes()))
+            assert messages == whole[: len(messages)]
+            counts.append(len(messages))
+        assert counts == sorted(counts) and counts[-1] == len(whole) and len(set(counts)) > 2
 
 
 @pytest.mark.parametrize("kind", ["PoseStamped", "PoseWithCovarianceStamped"])

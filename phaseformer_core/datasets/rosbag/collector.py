@@ -8,7 +8,7 @@ import numpy as np
 from rosbags.serde import SerdeError
 
 from ...errors import InputError
-from ...messages import MESSAGE_TYPES, Reading
+from ...messages import MESSAGE_TYPES
 from ...task import Task
 from ..notes import Notes
 from ..size_limits import MAX_MESSAGES, MAX_VALUES, check_size
@@ -39,7 +39,8 @@ class Collector:
             )
         self._asked = {role: absolute(topic) for role, topic in topics.items()}
         self._present: dict[str, str] = {}
-        self._roles: dict[tuple[str, str], list[str]] = {}
+        # For each topic and type, the (role, absolute topic) of the tables that it feeds.
+        self._keys: dict[tuple[str, str], list[tuple[str, str]]] = {}
         # A flat table for each role and topic.
         self._rows: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
         self._unreadable: Counter[tuple[str, str]] = Counter()
@@ -55,12 +56,12 @@ class Collector:
         """Whether a topic could carry something that the task needs."""
         name = absolute(topic)
         self._present[name] = type_name
-        self._roles[topic, type_name] = roles = [
-            role
+        self._keys[topic, type_name] = keys = [
+            (role, name)
             for role, stream in self._streams.items()
             if type_name in stream.types and self._asked.get(role, name) == name
         ]
-        return bool(roles) or (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE)
+        return bool(keys) or (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE)
 
     def add(self, message: RawMessage, ros1: bool = False) -> None:
         """Take a message of a topic that `wants` accepted."""
@@ -70,10 +71,16 @@ class Collector:
             return
         self._count, self._epoch = self._count + 1, self._epoch or arrival
         check_size(self._source, self._count, MAX_MESSAGES, "pose, joint and command messages")
-        for role in self._roles[topic, type_name]:
-            key = role, absolute(topic)
+        message_type, unit, decoded = MESSAGE_TYPES[type_name], self._task.unit, None
+        for key in self._keys[topic, type_name]:
+            _, _, entity, part = self._streams[key[0]]
             try:
-                values, stamp, frame = self._read(content, type_name, ros1, role)
+                decoded = decoded or deserialise(content, type_name, ros1)
+                values, stamp, frame = (
+                    message_type.read_action(decoded, part, unit)
+                    if part
+                    else message_type.read_state(decoded, entity, unit)
+                )
             except (SerdeError, InputError) as error:
                 self._unreadable[key] += 1
                 self._problems[key] = str(error)
@@ -81,8 +88,8 @@ class Collector:
                 number = self._frames.setdefault(frame, len(self._frames))
                 seconds = (arrival - self._epoch) / 1e9
                 stamped = stamp // 10**9 + stamp % 10**9 / 1e9  # A float cannot hold all the ns.
-                self._rows[key].extend((self._count, seconds, stamped, number, *values))
-                check_size(self._source, len(self._rows[key]), MAX_VALUES, "values")
+                (rows := self._rows[key]).fromlist([self._count, seconds, stamped, number, *values])
+                check_size(self._source, len(rows), MAX_VALUES, "values")
 
     def runs(self, notes: Notes) -> Iterator[Tracks]:
         """The track of each role, for each stretch between resets of the bag's clock."""
@@ -116,12 +123,6 @@ class Collector:
                 notes.say(f"{self._source}: {change}: read only what is in `{names[most]}`")
                 tables[name] = tables[name][~strays]
         self.frame = common_frame(used, self._source)
-
-    def _read(self, content: bytes, type_name: str, ros1: bool, role: str) -> Reading:
-        message, stream = deserialise(content, type_name, ros1), self._streams[role]
-        if stream.part:
-            return MESSAGE_TYPES[type_name].read_action(message, stream.part, self._task.unit)
-        return MESSAGE_TYPES[type_name].read_state(message, stream.entity, self._task.unit)
 
     def _choose(self) -> dict[str, str]:
         usable = {role: [t for r, t in self._rows if r == role] for role in self._streams}

@@ -1,4 +1,4 @@
-"""A recording: a folder with one rosbag2 bag for each saved episode."""
+"""Writes a recording: a folder with one rosbag2 bag for each saved episode."""
 
 import os
 import re

@@ -5,8 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.signal import lfilter
 
 from .track import Track
 
@@ -68,6 +66,8 @@ def fit_speed_limit(
     scale = np.maximum(np.sqrt(np.mean(done**2, axis=0)), (0.02 / unit, 0.1))
     if np.abs((_smoothed(other) - done) / scale).mean() < CLOSE:
         return None
+    # Most bags have returned by now, and importing SciPy's parts takes longer than reading them.
+    from scipy.optimize import least_squares
 
     def fit(model: Callable[..., np.ndarray], guess: list[float]) -> _Fit:
         """`model` takes two gains or, before one gain, a limit's two parameters."""
@@ -103,6 +103,8 @@ def fit_speed_limit(
 
 def _delayed(twists: np.ndarray, delay: float, lag: float) -> np.ndarray:
     """The twists after a dead time and a first-order lag, both in seconds."""
+    from scipy.signal import lfilter
+
     ticks, kept = np.arange(len(twists)), np.exp(-TICK / lag)
     late = np.column_stack([np.interp(ticks - delay / TICK, ticks, c, left=0) for c in twists.T])
     return lfilter([1 - kept], [1, -kept], late, axis=0)
