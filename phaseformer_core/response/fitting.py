@@ -17,6 +17,7 @@ LONGEST_DELAY = 1.0  # s
 LAGS = (0.0, *np.geomspace(0.015, 2.0, 14).tolist())  # s
 SPAN = 0.3  # s over which a velocity is measured, so that noise in the poses matters little
 BETTER = 0.9  # of the error; a fit that does not beat this is not worth its delay or lag
+OFFSET_COST = 1.5  # an offset must make the error this many times smaller
 
 
 class _Fit(NamedTuple):
@@ -140,7 +141,12 @@ def _regress(
             misses = np.abs(measured - gain * told - offset)
             error = mean(misses)
             by = weights / (misses + 0.1 * error + 1e-15)
-        return np.array([error, gain, offset * (np.abs(offset) > error / 2)])[..., 0]
+        # Under a steady motion an offset looks like a lag, and only the lag is harmless at rest.
+        without = mean(np.abs(measured - gain * told))
+        is_offset = OFFSET_COST * error < without
+        return np.array([np.minimum(OFFSET_COST * error, without), gain, offset * is_offset])[
+            ..., 0
+        ]
 
     scaled, plain = fit(True), fit(False)
     explains = scaled[0] < 0.5 * mean(np.abs(measured - is_target * mean(measured)))[:, 0]

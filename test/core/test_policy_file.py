@@ -19,14 +19,17 @@ from phaseformer_core.runtime.policy_file import Description, Policy
 from phaseformer_core.settings import convert
 from phaseformer_core.task import load_task
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures/format1"
-SMALL = FORMAT_1 / "policy.safetensors"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SMALL = FIXTURES / "format1/policy.safetensors"
 TABLE = [100, 120, 300, 330, 2]
 
 
-def test_format_1_files_open_and_act_as_they_did():
-    controller, known = Controller.load(SMALL), json.loads((FORMAT_1 / "steps.json").read_text())
-    assert controller.task == load_task(FORMAT_1 / "task.yaml")
+@pytest.mark.parametrize("version", range(1, policy_module.FORMAT + 1))
+def test_the_files_of_each_format_open_and_act_as_they_did(version):
+    folder = FIXTURES / f"format{version}"
+    controller = Controller.load(folder / "policy.safetensors")
+    known = json.loads((folder / "steps.json").read_text())
+    assert controller.task == load_task(folder / "task.yaml")
     steps = [controller.step(observation) for observation in known["observations"]]
     np.testing.assert_allclose([step.action for step in steps], known["actions"], atol=0.02)
     np.testing.assert_allclose([step.phase for step in steps], known["phases"], atol=1e-4)
@@ -77,7 +80,7 @@ def places_in(content, path=()):
 @settings(max_examples=400)
 @given(data=st.data())
 def test_any_change_to_the_description_is_refused_or_safe(data):
-    policy = Policy.load(data.draw(st.sampled_from([SMALL, shipped("policy")["nav_dual_path"]])))
+    policy = Policy.load(data.draw(st.sampled_from([*sorted(FIXTURES.glob("*/*.safetensors")), shipped("policy")["nav_dual_path"]])))
     content = json.loads(msgspec.json.encode(policy.description)) | {"recipe": {}}
     *parents, key = data.draw(st.sampled_from(list(places_in(content))))
     section = content
@@ -89,10 +92,10 @@ def test_any_change_to_the_description_is_refused_or_safe(data):
     with contextlib.suppress(InputError):
         changed = Policy(convert(content, Description, "changed"), policy.tensors)
         controller = Controller(changed, guards=False)
-        limits = controller.task.action
+        low, high = controller.task.action_limits
         for _ in range(3):
-            action = controller.step(TABLE[: controller.task.state_size]).action
-            assert (action >= limits.low).all() and (action <= limits.high).all()
+            action = controller.step(np.resize(TABLE, controller.task.state_size)).action
+            assert (action >= low).all() and (action <= high).all()
 
 
 @pytest.mark.parametrize(

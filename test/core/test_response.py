@@ -34,6 +34,13 @@ def test_a_grip_or_a_support_is_not_taken_for_a_gain_or_an_offset():
     assert (np.abs(response.offset - np.array([0, -robots.SAG, 0])) < [0.005, 0.005, 2]).all()
 
 
+def test_a_lag_under_steady_motion_is_not_taken_for_an_offset():
+    targets = robots.REST + np.outer(np.arange(40), (0.02, 0.01, 0))
+    episode = robots.record(Arm(), targets, ARM.rate)
+    response = fit_response(ARM, Demonstrations.from_episodes([episode], ARM.rate))
+    assert abs(response.offset[0]) < 0.003  # the target leads by 0.03
+
+
 def test_a_base_that_answers_late_reverses_as_far_as_it_was_shown():
     demos, base = robots.driven(LEGS, delay=0.5), Base(delay=0.5)
     poses, steps = robots.run(Controller(robots.trained(WHEELED, demos, 1000)), base, 0.05)
