@@ -80,7 +80,13 @@ def places_in(content, path=()):
 @settings(max_examples=400)
 @given(data=st.data())
 def test_any_change_to_the_description_is_refused_or_safe(data):
-    policy = Policy.load(data.draw(st.sampled_from([*sorted(FIXTURES.glob("*/*.safetensors")), shipped("policy")["nav_dual_path"]])))
+    policy = Policy.load(
+        data.draw(
+            st.sampled_from(
+                [*sorted(FIXTURES.glob("*/*.safetensors")), shipped("policy")["nav_dual_path"]]
+            )
+        )
+    )
     content = json.loads(msgspec.json.encode(policy.description)) | {"recipe": {}}
     *parents, key = data.draw(st.sampled_from(list(places_in(content))))
     section = content
