@@ -18,6 +18,7 @@ LAGS = (0.0, *np.geomspace(0.015, 2.0, 14).tolist())  # s
 SPAN = 0.3  # s over which a velocity is measured, so that noise in the poses matters little
 BETTER = 0.9  # of the error; a fit that does not beat this is not worth its delay or lag
 OFFSET_COST = 1.5  # an offset must make the error this many times smaller
+DOUBT = 0.15  # s by which a fitted lag may be wrong
 
 
 class _Fit(NamedTuple):
@@ -38,11 +39,16 @@ def fit_response(task: Task, demos: Demonstrations) -> Response:
         return Response.ideal(size)
     floor = 1e-4 * np.abs(measured - measured.mean(axis=0)).mean(axis=0) + 1e-12
     weights = _weights(measured, task.is_target)
+    # While a target moves one way, an offset looks like a lag. Only the lag is harmless at rest.
+    steps = median_filter(np.gradient(measured, axis=0), (5, 1))
+    least_offset = DOUBT * task.rate * np.abs((weights * steps).sum(axis=0))[:, None]
 
     def fit(delay: float, lag: float) -> _Fit:
         plain = Response(delay, (lag,) * size, (1.0,) * size, (0.0,) * size)
         told = _comparable(task, demos, replayed(task, demos, plain)[0])
-        error, gain, offset = _regress(told, measured, weights, task.is_target[:, None])
+        error, gain, offset = _regress(
+            told, measured, weights, task.is_target[:, None], least_offset
+        )
         return _Fit((error + floor) * (BETTER if lag == 0 else 1), np.full(size, lag), gain, offset)
 
     def best_lags(delay: float) -> _Fit:
@@ -119,7 +125,11 @@ def _weights(measured: np.ndarray, is_target: np.ndarray) -> np.ndarray:
 
 
 def _regress(
-    told: np.ndarray, measured: np.ndarray, weights: np.ndarray, is_target: np.ndarray
+    told: np.ndarray,
+    measured: np.ndarray,
+    weights: np.ndarray,
+    is_target: np.ndarray,
+    least_offset: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     """(error, gain, offset) by column. The gain is 1 and the offset 0 unless the data insists.
 
@@ -141,12 +151,10 @@ def _regress(
             misses = np.abs(measured - gain * told - offset)
             error = mean(misses)
             by = weights / (misses + 0.1 * error + 1e-15)
-        # Under a steady motion an offset looks like a lag, and only the lag is harmless at rest.
         without = mean(np.abs(measured - gain * told))
-        is_offset = OFFSET_COST * error < without
-        return np.array([np.minimum(OFFSET_COST * error, without), gain, offset * is_offset])[
-            ..., 0
-        ]
+        is_offset = (OFFSET_COST * error < without) & (np.abs(offset) > least_offset)
+        error = np.where(is_offset, OFFSET_COST * error, without)
+        return np.array([error, gain, offset * is_offset])[..., 0]
 
     scaled, plain = fit(True), fit(False)
     explains = scaled[0] < 0.5 * mean(np.abs(measured - is_target * mean(measured)))[:, 0]

@@ -38,7 +38,7 @@ def test_a_lag_under_steady_motion_is_not_taken_for_an_offset():
     targets = robots.REST + np.outer(np.arange(40), (0.02, 0.01, 0))
     episode = robots.record(Arm(), targets, ARM.rate)
     response = fit_response(ARM, Demonstrations.from_episodes([episode], ARM.rate))
-    assert abs(response.offset[0]) < 0.003  # the target leads by 0.03
+    assert response.offset[0] == 0
 
 
 def test_a_base_that_answers_late_reverses_as_far_as_it_was_shown():
