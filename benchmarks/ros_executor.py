@@ -1,6 +1,7 @@
 """The policy node on our executor, beside the same node on rclpy's SingleThreadedExecutor.
 
-Both run at once, and this process sends odometry to each in turn, so they meet the same load.
+Both run at once, and this process sends each in turn a burst of odometry at 1 kHz, so they meet
+the same load. `cpu_us` is the node's CPU time for each observation.
 
     python benchmarks/ros_executor.py [--seconds 20]
 """
@@ -9,7 +10,6 @@ import argparse
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from ros_latency import LOST, NODE, Base, fast_policy, policy_parameters, start
 
 from phaseformer_ros.bringup.composition import keep_to_this_computer
 
+BURST = 0.1  # s, well within the timeout of the node that waits
 STOCK = """
 from rclpy.executors import SingleThreadedExecutor
 from phaseformer_ros.nodes import process
@@ -39,34 +40,30 @@ def cpu_seconds(pid):
 def compare(bases, processes, seconds):
     if not any(max([base.round_trip() for base in bases]) < LOST for _ in range(600)):
         sys.exit("no command came")
-    trips, before = [], [cpu_seconds(process.pid) for process in processes]
-    began = time.perf_counter()
-    while time.perf_counter() < began + seconds:
-        for base in bases:
-            trips.append(base.round_trip())
-            time.sleep(0.001)  # the node that has answered falls asleep
-    trips = np.sort(np.reshape(trips, (-1, len(bases))).T) * 1e6
-    print(f"{'':<10}{'median, µs':>12}{'p99, µs':>12}{'CPU, µs':>12}{'lost':>6}")
-    for name, times, process, used in zip(EXECUTORS, trips, processes, before, strict=True):
-        cpu = (cpu_seconds(process.pid) - used) / len(times) * 1e6
-        median, p99 = times[[len(times) // 2, int(0.99 * len(times))]]
-        print(f"{name:<10}{median:>12.0f}{p99:>12.0f}{cpu:>12.0f}{np.isinf(times).sum():>6}")
+    before = [cpu_seconds(process.pid) for process in processes]
+    turns = [[base.round_trips(BURST) for base in bases] for _ in range(round(seconds / BURST))]
+    print(" " * 8, *(f"{name:>10}" for name in ("median_us", "p99_us", "rate_hz", "cpu_us")))
+    for index, name in enumerate(EXECUTORS):
+        trips = np.sort(np.concatenate([turn[index] for turn in turns]))
+        median, p99 = trips[[len(trips) // 2, int(0.99 * len(trips))]] * 1e6
+        cpu = (cpu_seconds(processes[index].pid) - before[index]) / len(trips) * 1e6
+        print(f"{name:<8}", *(f"{x:>10.0f}" for x in (median, p99, len(trips) / seconds, cpu)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--seconds", type=float, default=20, help="for each (default 20)")
     seconds = parser.parse_args().seconds
     keep_to_this_computer()
     rclpy.init(args=[])
-    policy, bases, processes = fast_policy(seconds), [], []
+    policy, bases, processes = fast_policy(2 * seconds), [], []
     with tempfile.TemporaryDirectory() as folder:
         policy.save(path := Path(folder) / "fast.safetensors")
         try:
             for index, prelude in enumerate(EXECUTORS.values()):
                 namespace = f"/executor_{os.getpid()}_{index}"
                 bases.append(Base(namespace, policy))
-                given = policy_parameters(path, seconds)
+                given = policy_parameters(path, 2 * seconds)
                 processes.append(start(prelude + NODE.format("policy_node"), namespace, given)[0])
             compare(bases, processes, seconds)
         finally:

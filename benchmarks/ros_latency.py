@@ -38,17 +38,14 @@ import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from phaseformer_ros.io.qos import NEWEST, RELIABLE
-rclpy.init()
+rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)  # SIGTERM just ends it
 node = rclpy.create_node("echo")
 commands = node.create_publisher(Twist, "cmd_vel", RELIABLE)
 def echo(odometry):
     commands.publish(odometry.twist.twist)
 node.create_subscription(Odometry, "odom", echo, NEWEST)
 print("ready", flush=True)
-try:
-    rclpy.spin(node)
-except rclpy.executors.ExternalShutdownException:
-    pass
+rclpy.spin(node)
 """
 NODE = "from phaseformer_ros.nodes.{} import main; main()"
 

@@ -77,8 +77,9 @@ class CommandPublisher:
             message, message_type = self._messages[part.name], MESSAGE_TYPES[self.type]
             message_type.write_action(message, values, part, self._unit)
             self._publisher.publish(message)
-            sent = message_type.read_action(message, part, self._unit).values
-            self._unheard.append((part.name, _rounded(sent)))
+            if not self._own_id:
+                sent = message_type.read_action(message, part, self._unit).values
+                self._unheard.append((part.name, _rounded(sent)))
 
     def flush(self) -> None:
         """Give the last command a moment to arrive, before the process ends."""
@@ -91,6 +92,7 @@ class CommandPublisher:
             node.destroy_publisher(self._publisher)
         self._publisher, self.type, self._own_id = None, "", None
         self._subscription.follow([])
+        self._unheard.clear()
         if self.topic.held_class() not in (None, new):
             raise InputError(f"the type of {self.topic.name} is changing; try again in a moment")
         self.type, self._messages = name, {part.name: new() for part in parts}
