@@ -67,6 +67,7 @@ class Controller:
         self._period, self._reasons = 1 / self.task.rate, list(REASONS)
         self._settings: StepSettings = self._arrays.settings[0]
         self._episode: EpisodeState = self._arrays.episode[0]
+        self._slowing = self._arrays.episode["asked_slowing"]  # quicker to set than an attribute
         self._holds, self._monitors = self.task.is_target.any(), tuple(monitors)
         self._configure(max_speed, max_turn_rate, until, guards)
         is_compiled = policy.description.engine == COMPILED
@@ -149,7 +150,7 @@ class Controller:
             settings.goal_tolerance = 0
 
     def _consult_monitors(self, observation: np.ndarray, dt: float) -> None:
-        if self._episode.reason or not np.isfinite(observation).all():
+        if not all(map(math.isfinite, observation.tolist())):
             return
         least = 1.0
         for monitor in self._monitors:
@@ -160,7 +161,7 @@ class Controller:
                 least = min(least, verdict)
             else:
                 self.stop("fault")
-        self._episode.asked_slowing = 1 - least
+        self._slowing[0] = 1 - least
 
     def _compile(self) -> Callable[..., tuple[float, int]]:
         """Load every kernel now, so that nothing compiles while the robot moves."""
