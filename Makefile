@@ -17,20 +17,27 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # ROS's own pytest plugins do not load in a current pytest.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 
-.PHONY: demo test lint policies
+.PHONY: demo test test-ros test-core lint policies
 
 demo: $(VENV)/ready
 	$(BIN)/phaseformer generate nav_dual_path -o out/demos.npz
 	$(BIN)/phaseformer train nav_dual_path --demos out/demos.npz -o out/dual_path.safetensors
 	$(BIN)/phaseformer demo nav_dual_path --policy out/dual_path.safetensors -o out/demo.png
 
-test: lint
-	$(BIN)/python -m pytest
+# The nodes' tests mostly wait, so the rest run beside them, and give way to them.
+test: $(VENV)/ready
+	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory test-ros lint test-core
+
+test-ros: $(VENV)/ready
+	$(BIN)/python -m pytest test/ros
+
+test-core: $(VENV)/ready
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/python -m pytest --ignore test/ros
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/python -m mypy
+	nice -n 19 $(BIN)/python -m mypy
 
 # Rebuilds the shipped policies. PUSHT=PATH names a copy of the demonstrations to use.
 policies: $(VENV)/ready

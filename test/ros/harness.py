@@ -146,7 +146,7 @@ class Base(Child):
         events = self.commands(since)
         stops = list(itertools.takewhile(lambda e: e["command"] == STOP, reversed(events)))
         assert 2 <= len(stops) <= most
-        assert stops[-1]["time"] - since < 0.5
+        assert stops[-1]["time"] - since < 0.5, [(e["time"] - since, e["command"]) for e in events]
 
 
 class Rig:
