@@ -45,14 +45,20 @@ class WatchdogNode(TickingNode):
             raise InputError(
                 f"task {task.name} commands positions, which hold; it needs no watchdog"
             )
-        self._search_due = Every(0.1)
+        self._search_due, self._has_tripped = Every(0.1), False
 
     def tick(self) -> None:
         for watch in self._watches:
             if time.monotonic() > watch.deadline:
                 watch.begin_stop()
-                self.get_logger().warning("commands have ceased; stopping the robot")
-        if not self._send_stops() and self._search_due():
+                self._has_tripped = True
+        if self._send_stops():
+            return
+        # Only now, because a busy disk or a stuck terminal blocks a log for seconds.
+        if self._has_tripped:
+            self._has_tripped = False
+            self.get_logger().warning("commands have ceased; stopped the robot")
+        if self._search_due():
             for watch in self._watches:
                 known = watch.publisher.type
                 watch.publisher.discover()

@@ -1,9 +1,10 @@
 """A robot that is commanded by velocity gets a watchdog, whatever its shape."""
 
+import os
 import time
 
 import pytest
-from harness import wait_for
+from harness import Child, node_command, wait_for
 
 pytest.importorskip("rclpy")
 import rclpy
@@ -29,6 +30,22 @@ def test_a_point(rig):
     rig.connect(teleop := rig.publisher(Twist, "go"), count=2)
     teleop.publish(Twist(linear=Vector3(y=0.5)))
     base.assert_stopped(time.monotonic() + 0.3)
+
+
+def test_a_log_that_blocks_does_not_delay_the_stop(rig, tmp_path):
+    base = rig.base()
+    os.mkfifo(log := tmp_path / "log")
+    words = ["sh", "-c", 'exec "$@" 2>"$0"', log, *node_command("watchdog_node", rig.namespace)]
+    rig.adopt(Child(words))
+    with log.open() as lines:
+        assert any("watching" in line for line in lines)
+        rig.connect(teleop := rig.publisher(Twist, "cmd_vel"), count=2)
+        filler = os.open(log, os.O_WRONLY | os.O_NONBLOCK)
+        with open(filler, "wb", 0) as pipe:
+            while pipe.write(bytes(4096)):
+                pass
+        teleop.publish(Twist(linear=Vector3(x=0.5)))
+        base.assert_stopped(time.monotonic() + 0.3)
 
 
 def test_an_arm_is_stopped_though_its_gripper_is_still_commanded(rig):
