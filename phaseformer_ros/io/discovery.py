@@ -167,6 +167,11 @@ def mux_inputs(node: Node, task: Task, topics: Iterable[str]) -> list[CommandTop
     return [CommandTopic(node, task, [task.robot_part], topic) for topic in topics]
 
 
+def has_partner(heard: Topic, said: Topic) -> bool:
+    """Whether some node is known both to publish `heard` and to subscribe to `said`."""
+    return bool({*map(_owner, heard.publishers())} & {*map(_owner, said.subscribers())})
+
+
 def message_class(name: str) -> type:
     """The class of a type as the ROS graph names it. InputError if it is not installed."""
     module, _, short = name.rpartition("/")

@@ -17,6 +17,7 @@ from sensor_msgs.msg import JointState
 from phaseformer_core.messages import read_header, write_header
 from phaseformer_core.task import Task
 
+from .discovery import Topic, has_partner
 from .qos import LATCHED
 
 #: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
@@ -42,11 +43,11 @@ class PhaseClient:
         limits: Sequence[float | None],
         act: Callable[[Sequence[float], float, float], None],
     ) -> None:
-        self._node, self._act = node, act
+        self._topics, self._act = (Topic(node, "phase"), Topic(node, "observation")), act
         self._question = ObservationMessage(name=column_names(task))
         self._question.velocity = [limit or math.inf for limit in limits]
         self._publisher = node.create_publisher(ObservationMessage, "observation", LATCHED)
-        self._subscription = node.create_subscription(PhaseMessage, "phase", self._answer, LATCHED)
+        node.create_subscription(PhaseMessage, "phase", self._answer, LATCHED)
         self.reset()
 
     def reset(self) -> None:
@@ -58,7 +59,7 @@ class PhaseClient:
         self.open_since = math.inf  # the arrival of the observation that awaits its phase
 
     def problem(self) -> str:
-        if self._node.count_publishers(self._subscription.topic_name):
+        if has_partner(*self._topics):
             return ""
         return "no phase estimator; start phase_estimator_node, or set phase_source to internal"
 

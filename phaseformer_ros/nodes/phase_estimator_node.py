@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from rclpy.publisher import Publisher
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Settings
 
+from ..io.discovery import Topic, has_partner
 from ..io.phase import ObservationMessage, PhaseMessage, column_names
 from ..io.qos import LATCHED
 from .process import TickingNode, run
@@ -24,9 +26,20 @@ class PhaseEstimatorNode(TickingNode):
         self._columns = column_names(self._controller.task)
         self._episode: str | None = None
         self._phase = PhaseMessage()
-        self._publisher = self.create_publisher(PhaseMessage, "phase", LATCHED)
+        self._publisher: Publisher | None = None
+        self._topics = Topic(self, "observation"), Topic(self, "phase")
         self.create_subscription(ObservationMessage, "observation", self._estimate, LATCHED)
         self.get_logger().info("ready")
+
+    def tick(self) -> None:
+        # Discovery can take seconds longer in one direction. The policy node refuses to start
+        # until it finds this publisher, which then proves that each has found the other.
+        if not self._publisher and has_partner(*self._topics):
+            self._advertise()
+
+    def _advertise(self) -> Publisher:
+        self._publisher = self._publisher or self.create_publisher(PhaseMessage, "phase", LATCHED)
+        return self._publisher
 
     def _estimate(self, message: ObservationMessage) -> None:
         if message.name != self._columns:
@@ -36,7 +49,7 @@ class PhaseEstimatorNode(TickingNode):
             self._controller = Controller(self._controller.policy, *message.velocity)
         step = self._controller.step(np.array(message.position[1:]), message.position[0])
         self._phase.header, self._phase.vector.x = message.header, float(step.phase)
-        self._publisher.publish(self._phase)
+        self._advertise().publish(self._phase)
 
 
 def main() -> int:

@@ -51,6 +51,13 @@ def test_the_two_nodes_agree_with_one_controller_under_zero_stamps(rig):
     wait_for(lambda: states[-1].data == "stopped: stale_phase", lambda: states, 10)
 
 
+def test_an_estimator_that_cannot_hear_the_policy_does_not_count(rig):
+    rig.base(pose=START)
+    rig.node("policy_node", **SETTINGS)
+    rig.connect(rig.publisher(PhaseMessage, "phase", LATCHED))
+    rig.call_until("policy/start", "no phase estimator")
+
+
 def test_a_phase_for_another_observation_or_not_a_number_moves_nothing(rig):
     base, states = rig.base(pose=START), rig.states()
     rig.node("policy_node", **SETTINGS)
