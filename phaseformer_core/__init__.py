@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .datasets.base import Reader as Reader
     from .datasets.base import ReadOptions as ReadOptions
     from .datasets.demonstrations import Demonstrations as Demonstrations
+    from .datasets.demonstrations import EpisodeLabel as EpisodeLabel
     from .datasets.loading import load_demonstrations as load_demonstrations
     from .datasets.npz import save_npz as save_npz
     from .errors import InputError as InputError
@@ -32,6 +33,7 @@ _MODULES = {
     "Controller": "runtime.controller",
     "Demonstrations": "datasets.demonstrations",
     "Episode": "evaluation.episodes",
+    "EpisodeLabel": "datasets.demonstrations",
     "InputError": "errors",
     "Monitor": "runtime.monitors.base",
     "Policy": "runtime.policy_file",

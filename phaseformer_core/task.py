@@ -138,6 +138,7 @@ class Task(Settings, frozen=True, dict=True):
     origin: Pose = (0.0, 0.0, 0.0)  # where the robot is in the task when its origin is marked
     unit: Positive = 1.0  # metres per unit of length; topics are always in metres
     time_limit: Positive | None = None  # s; by default three times the longest demonstration
+    tolerance: Positive | None = None  # how far from its route the robot may be
     simulator: dict[str, Any] | None = None  # its `kind`, and keys that only that kind knows
     download: Download | None = None
 

@@ -5,11 +5,14 @@ Kernels reach a kind through the functions below, whose first argument is its in
 
 from ..compiling import dispatch
 from .base import ActionKind
+from .holonomic import Holonomic
 from .position import Position
 from .twist import Twist
 from .velocity import Velocity
 
-ACTIONS: dict[str, ActionKind] = {kind.name: kind for kind in (Twist(), Position(), Velocity())}
+ACTIONS: dict[str, ActionKind] = {
+    kind.name: kind for kind in (Twist(), Position(), Velocity(), Holonomic())
+}
 
 add_travel = dispatch([kind.add_travel for kind in ACTIONS.values()])
 move = dispatch([kind.move for kind in ACTIONS.values()])

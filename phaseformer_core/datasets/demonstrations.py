@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,22 @@ from ..errors import InputError
 from ..task import Task
 
 Episode = tuple[np.ndarray, np.ndarray]  # states (steps, state size), actions (steps, action size)
+MAX_NAME = 64  # characters
+
+
+class EpisodeLabel(NamedTuple):
+    """What is known of an episode besides its steps."""
+
+    route: str = ""  # its name, if it was given one
+    is_correction: bool = False  # what a person drove between a takeover and `resume`
+
+
+def check_route_name(name: str, source: object) -> None:
+    if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
+        raise InputError(
+            f"{source}: {name[: 2 * MAX_NAME]!r} cannot name a route; use 1 to {MAX_NAME} "
+            "printable characters, with no space at either end"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +38,11 @@ class Demonstrations:
     rate: float
     notes: tuple[str, ...] = ()  # what reading them dropped or changed, and why
     frame: str = ""  # the ROS frame of the states, where one file names it
+    labels: tuple[EpisodeLabel, ...] = ()  # one for each episode, oldest first; by default blank
+
+    def __post_init__(self) -> None:
+        if not self.labels:
+            object.__setattr__(self, "labels", (EpisodeLabel(),) * np.size(self.episode_ends))
 
     @classmethod
     def from_episodes(
@@ -29,11 +51,13 @@ class Demonstrations:
         rate: float,
         notes: Iterable[str] = (),
         frame: str = "",
+        labels: Iterable[EpisodeLabel] = (),
     ) -> "Demonstrations":
         """Join one or more (states, actions) pairs."""
         states, actions = zip(*episodes, strict=True)
         ends = np.cumsum([len(episode) for episode in states])
-        return cls(np.concatenate(states), np.concatenate(actions), ends, rate, tuple(notes), frame)
+        arrays = np.concatenate(states), np.concatenate(actions), ends
+        return cls(*arrays, rate, tuple(notes), frame, tuple(labels))
 
     def __len__(self) -> int:
         return len(self.episode_ends)
@@ -57,8 +81,9 @@ class Demonstrations:
         return steps / np.repeat(self.lengths - 1, self.lengths)
 
     def select(self, indices: Iterable[int]) -> "Demonstrations":
-        episodes = list(self)
-        return self.from_episodes((episodes[i] for i in indices), self.rate, self.notes, self.frame)
+        episodes, chosen = list(self), list(indices)
+        pairs, labels = [episodes[i] for i in chosen], [self.labels[i] for i in chosen]
+        return self.from_episodes(pairs, self.rate, self.notes, self.frame, labels)
 
     def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
         """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""
@@ -88,6 +113,10 @@ class Demonstrations:
                     f"{source}: `{name}` is NaN, infinite or beyond 1e9 in row {bad[0]} "
                     f"(episode {episode}); remove that episode"
                 )
+        if len(self.labels) != len(ends):
+            raise InputError(f"{source}: has {len(self.labels)} labels for {len(ends)} episodes")
+        for name in {label.route for label in self.labels} - {""}:
+            check_route_name(name, source)
         if not np.isclose(self.rate, task.rate, rtol=1e-3):
             raise InputError(
                 f"{source}: sampled at {self.rate:g} Hz, but task {task.name} runs at "
