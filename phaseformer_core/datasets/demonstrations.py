@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..task import Task
+from .scans import Scans
 
 Episode = tuple[np.ndarray, np.ndarray]  # states (steps, state size), actions (steps, action size)
 MAX_NAME = 64  # characters
@@ -39,6 +40,7 @@ class Demonstrations:
     notes: tuple[str, ...] = ()  # what reading them dropped or changed, and why
     frame: str = ""  # the ROS frame of the states, where one file names it
     labels: tuple[EpisodeLabel, ...] = ()  # one for each episode, oldest first; by default blank
+    scans: tuple[Scans, ...] = ()  # one for each episode, which may be empty; or none at all
 
     def __post_init__(self) -> None:
         if not self.labels:
@@ -52,12 +54,13 @@ class Demonstrations:
         notes: Iterable[str] = (),
         frame: str = "",
         labels: Iterable[EpisodeLabel] = (),
+        scans: Iterable[Scans] = (),
     ) -> "Demonstrations":
         """Join one or more (states, actions) pairs."""
         states, actions = zip(*episodes, strict=True)
         ends = np.cumsum([len(episode) for episode in states])
         arrays = np.concatenate(states), np.concatenate(actions), ends
-        return cls(*arrays, rate, tuple(notes), frame, tuple(labels))
+        return cls(*arrays, rate, tuple(notes), frame, tuple(labels), tuple(scans))
 
     def __len__(self) -> int:
         return len(self.episode_ends)
@@ -83,7 +86,8 @@ class Demonstrations:
     def select(self, indices: Iterable[int]) -> "Demonstrations":
         episodes, chosen = list(self), list(indices)
         pairs, labels = [episodes[i] for i in chosen], [self.labels[i] for i in chosen]
-        return self.from_episodes(pairs, self.rate, self.notes, self.frame, labels)
+        scans = [self.scans[i] for i in chosen if self.scans]
+        return self.from_episodes(pairs, self.rate, self.notes, self.frame, labels, scans)
 
     def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
         """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""
@@ -115,6 +119,10 @@ class Demonstrations:
                 )
         if len(self.labels) != len(ends):
             raise InputError(f"{source}: has {len(self.labels)} labels for {len(ends)} episodes")
+        if len(self.scans) not in (0, len(ends)):
+            raise InputError(f"{source}: has scans of {len(self.scans)} of {len(ends)} episodes")
+        for number, (scans, length) in enumerate(zip(self.scans, self.lengths, strict=False), 1):
+            scans.check(length, f"{source} (episode {number})")
         for name in {label.route for label in self.labels} - {""}:
             check_route_name(name, source)
         if not np.isclose(self.rate, task.rate, rtol=1e-3):
