@@ -54,6 +54,13 @@ class MessageType:
         """`action` holds only this part's values."""
         self.write_state(message, action, part.entity, unit)
 
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        """What a command asks for that none of `parts` takes, such as `{"linear.y": 0.3}`.
+
+        `parts` are all that share its topic. The values are in the message's own units.
+        """
+        return {}
+
     def is_zero_velocity(self, message: Message) -> bool:
         """Whether a command is a velocity that is zero in every field, the task's or not."""
         return False

@@ -1,10 +1,16 @@
 """Points, poses and twists: the messages of geometry_msgs, and those that wrap or resemble them."""
 
 import math
+from collections.abc import Sequence
 from operator import attrgetter
 
 from ..task import Entity, Part
 from .base import Message, MessageType, Reading, Values, read_header
+
+#: The fields of a twist that drive a planar state's x, y and yaw.
+PLANAR_TWIST = ("linear.x", "linear.y", "angular.z")
+_TWIST = (*PLANAR_TWIST, "linear.z", "angular.x", "angular.y")
+_read_twist = attrgetter(*_TWIST)
 
 
 class _Wrapped(MessageType):
@@ -27,6 +33,9 @@ class PointMessage(_Wrapped):
         point = self._content(message)
         point.x, point.y = float(state[0]) * unit, float(state[1]) * unit
 
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        return _not_zero({"z": self._content(message).z})
+
 
 class PoseMessage(_Wrapped):
     """A position and a quaternion. An entity that is a point takes only the position."""
@@ -45,6 +54,11 @@ class PoseMessage(_Wrapped):
         if entity.space.is_oriented:
             pose.orientation.z, pose.orientation.w = math.sin(state[2] / 2), math.cos(state[2] / 2)
 
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        pose = self._content(message)
+        turn = math.hypot(pose.orientation.x, pose.orientation.y, pose.orientation.z)
+        return _not_zero({"position.z": pose.position.z, "orientation": turn})
+
 
 class Pose2DMessage(MessageType):
     """The fields x, y and theta, with no header."""
@@ -60,6 +74,9 @@ class Pose2DMessage(MessageType):
         if entity.space.is_oriented:
             message.theta = float(state[2])
 
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        return _not_zero({"theta": message.theta})
+
 
 class TurtlePoseMessage(Pose2DMessage):
     definition = "".join(
@@ -68,26 +85,36 @@ class TurtlePoseMessage(Pose2DMessage):
 
 
 class TwistMessage(_Wrapped):
-    """A base's speed and turn rate in linear.x and angular.z, or a point's in linear.x and y."""
+    """Velocities in those of linear.x, linear.y and angular.z that the action moves."""
 
-    actions = (("twist", "pose"), ("velocity", "point"))
+    actions = (("twist", "pose"), ("holonomic", "pose"), ("velocity", "point"))
 
     def read_action(self, message: Message, part: Part, unit: float) -> Reading:
         twist = self._content(message)
-        second = twist.angular.z if part.entity.space.is_oriented else twist.linear.y / unit
-        return Reading((twist.linear.x / unit, second), *read_header(message))
+        planar = twist.linear.x / unit, twist.linear.y / unit, twist.angular.z
+        return Reading(tuple(planar[axis] for axis in _axes(part)), *read_header(message))
 
     def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
         twist = self._content(message)
-        twist.linear.x = float(action[0]) * unit
-        if part.entity.space.is_oriented:
-            twist.angular.z = float(action[1])
-        else:
-            twist.linear.y = float(action[1]) * unit
+        for axis, value in zip(_axes(part), action, strict=True):
+            vector, name = PLANAR_TWIST[axis].split(".")
+            setattr(getattr(twist, vector), name, float(value) * (unit, unit, 1.0)[axis])
+
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        taken = {axis for part in parts for axis in _axes(part)}
+        fields = enumerate(zip(_TWIST, _read_twist(self._content(message)), strict=True))
+        return {name: value for axis, (name, value) in fields if value and axis not in taken}
 
     def is_zero_velocity(self, message: Message) -> bool:
-        twist = self._content(message)
-        return not any(vector.x or vector.y or vector.z for vector in (twist.linear, twist.angular))
+        return not any(_read_twist(self._content(message)))
+
+
+def _axes(part: Part) -> list[int]:
+    return part.kind.moves(part.entity.size)
+
+
+def _not_zero(fields: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _yaw(q: Message) -> float:

@@ -1,5 +1,7 @@
 """Joint positions and velocities, matched to a task's joints by name."""
 
+from collections.abc import Sequence
+
 from ..errors import InputError
 from ..task import Entity, Part
 from .base import Message, MessageType, Reading, Values, read_header
@@ -22,6 +24,13 @@ class JointStateMessage(MessageType):
 
     def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
         _write(message, _field(part), action, part.entity)
+
+    def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        """Other joints' targets, and their velocities unless those are zero."""
+        taken = {joint for part in parts for joint in part.entity.joints}
+        speeds = {j: v for j, v in zip(message.name, message.velocity, strict=False) if v}
+        asked = speeds | dict(zip(message.name, message.position, strict=False))
+        return {joint: float(value) for joint, value in asked.items() if joint not in taken}
 
     def is_zero_velocity(self, message: Message) -> bool:
         return len(message.velocity) > 0 and not any(message.velocity) and not len(message.position)

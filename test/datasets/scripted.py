@@ -17,6 +17,17 @@ EPOCH = 1_700_000_000 * 10**9
 ODOMETRY, TWIST = "nav_msgs/msg/Odometry", "geometry_msgs/msg/Twist"
 JOINTS = ("shoulder", "elbow", "wrist")
 WHEELED = load_task("wheeled")
+HOLONOMIC = convert(
+    {
+        "name": "holonomic",
+        "rate": 10,
+        "entities": {"base": {"kind": "pose", "topic": "odom"}},
+        "robot": "base",
+        "action": {"kind": "holonomic", "topic": "cmd_vel", "low": [-3] * 3, "high": [3] * 3},
+    },
+    Task,
+    "holonomic",
+)
 ARM = convert(
     {
         "name": "arm",
@@ -34,14 +45,14 @@ LAP_STEPS = 61  # of that lap at 10 Hz, without the waits
 
 
 def make(kind, values, ros1=False, stamp=0, frame="odom"):
-    """A message from (x, y, yaw), (v, ω), (x, y), or a dict of joints."""
+    """A message from (x, y, yaw), (v, ω[, sideways]), (x, y), or a dict of joints."""
     types = typestore(ros1).types
 
     def new(name, *fields):
         return types[f"geometry_msgs/msg/{name}"](*fields)
 
-    def twist(v, turn):
-        return new("Twist", new("Vector3", v, 0, 0), new("Vector3", 0, 0, turn))
+    def twist(v, turn, side=0):
+        return new("Twist", new("Vector3", v, side, 0), new("Vector3", 0, 0, turn))
 
     time = types["builtin_interfaces/msg/Time"](*divmod(round(stamp * 1e9), 10**9))
     header = types["std_msgs/msg/Header"](*[0] * ros1, time, frame)

@@ -177,7 +177,7 @@ def test_kill_9_during_a_save_harms_no_saved_episode(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "FORMAT", 2)
+    monkeypatch.setattr(module, "FORMAT", 3)
     save(Recording(tmp_path, TASK), 0)
     with pytest.raises(InputError, match="newer version"):
         load_demonstrations(tmp_path, TASK)

@@ -1,4 +1,4 @@
-"""The message that opens each recorded episode, and says its task and origin."""
+"""The message that opens each recorded episode, and says its task, origin and route."""
 
 from contextlib import closing
 from itertools import islice
@@ -16,17 +16,23 @@ from ..parse_errors import parsing
 from .serialisation import deserialise, typestore
 from .storage import is_ros1, read_messages
 
-FORMAT = 1
+FORMAT = 2  # the newest that is read
 LABEL_TOPIC, LABEL_TYPE = "/phaseformer/episode", "std_msgs/msg/String"
 OPENING = 100  # messages among which the label is sought; converting a bag may reorder the first
 
 
 class Label(msgspec.Struct, frozen=True):
-    """Stored as JSON in a string message."""
+    """Stored as JSON in a string message.
+
+    Only a correction is format 2, since a reader of format 1 would take it for a whole route.
+    """
 
     format: Annotated[int, msgspec.Meta(ge=1)]
     task: str
     origin: Pose | None = None  # a pose in the task is this composed with the pose on the topic
+    route: str = ""
+    correction: bool = False  # driven by a person between a takeover and `resume`
+    time: float | None = None  # Unix seconds at its start; arrivals may be in simulated time
 
 
 def encode_label(label: Label) -> bytes:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sqlite3
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +15,7 @@ from ...backups import unused_path
 from ...errors import InputError
 from ...settings import convert
 from ...task import Pose, Task
+from ..demonstrations import check_route_name
 from ..notes import Notes
 from ..size_limits import MAX_EPISODE_BYTES
 from .collector import Collector
@@ -38,7 +40,7 @@ class Recording:
         with TemporaryDirectory(prefix=".partial-", dir=self.folder):
             pass  # Fail now if it is read-only, not after the first episode has been driven.
         self._messages: list[RawMessage] = []
-        self._label = b""
+        self._label = Label(1, task.name)
         self._bytes = 0
         self._quiet = 0.0  # s from the last message to the episode's end
         self._is_open = False
@@ -62,13 +64,19 @@ class Recording:
         """Whether an episode is under way, or waits for another try at saving."""
         return self._is_open or bool(self._messages)
 
-    def start(self, origin: Pose | None = None) -> None:
-        """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`."""
+    def start(self, origin: Pose | None = None, route: str = "", correction: bool = False) -> None:
+        """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`.
+
+        `route` is its name, if it has one. A `correction` replaces a stretch of that route.
+        """
         if self.has_unsaved:
             raise InputError("an episode is not saved yet; save or discard it first")
-        fields = {"format": FORMAT, "task": self._task.name}
+        if route:
+            check_route_name(route, "not started")
+        fields = {"format": FORMAT if correction else 1, "task": self._task.name}
+        fields |= {"route": route, "correction": correction, "time": time.time()}
         fields |= {} if origin is None else {"origin": [*map(float, origin)]}
-        self._label = encode_label(convert(fields, Label, "not started"))
+        self._label = convert(fields, Label, "not started")
         self._is_open, self._quiet = True, 0.0
 
     def require_same_zero(self, is_marked: bool) -> None:
@@ -165,12 +173,12 @@ class Recording:
 
     def _write(self, path: Path) -> None:
         start = min(arrival for _, _, arrival, _ in self._messages)
-        opening = LABEL_TOPIC, LABEL_TYPE, start, self._label
+        opening = LABEL_TOPIC, LABEL_TYPE, start, encode_label(self._label)
         try:
             # Humble cannot parse the QoS lists of version 9. The storage is sqlite3.
             with Writer(path, version=8) as writer:
                 # Jazzy wants a mapping here, and rosbags would write null for an empty one.
-                writer.set_custom_data("phaseformer_format", str(FORMAT))
+                writer.set_custom_data("phaseformer_format", str(self._label.format))
                 connections = {}
                 for topic, kind, arrival, content in opening, *self._messages:
                     if (topic, kind) not in connections:
