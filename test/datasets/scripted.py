@@ -158,9 +158,9 @@ def write_bag(path, events, storage="MCAP", compression="NONE", **options):
     return path
 
 
-def record(recording, events=None, origin=None, **options):
+def record(recording, events=None, origin=None, route="", correction=False, **options):
     """Start an episode and feed it, without saving."""
-    recording.start(origin)
+    recording.start(origin, route, correction)
     for message in serialised(drive() if events is None else events, **options):
         recording.add(*message)
 

@@ -16,6 +16,7 @@ from scripted import LAP, LAP_STEPS, drive, record, replay_error, serialised
 
 from phaseformer_core import InputError, load_demonstrations
 from phaseformer_core.datasets.rosbag import recording as module
+from phaseformer_core.datasets.rosbag.episode_label import read_label
 from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.geometry import compose
 from phaseformer_core.settings import read_yaml
@@ -178,9 +179,20 @@ def test_kill_9_during_a_save_harms_no_saved_episode(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "FORMAT", 3)
-    save(Recording(tmp_path, TASK), 0)
+    record(recording := Recording(tmp_path, TASK), correction=True)
+    recording.save()
     with pytest.raises(InputError, match="newer version"):
         load_demonstrations(tmp_path, TASK)
+
+
+def test_only_a_correction_is_closed_to_a_reader_of_format_1(tmp_path):
+    recording = Recording(tmp_path, TASK)
+    with pytest.raises(InputError, match="cannot name a route"):
+        recording.start(route=" dock")
+    for correction in False, True:
+        record(recording, route="true", correction=correction)
+        label = read_label(next(recording.save().glob("*.db3")))
+        assert (label.format, label.route, label.correction) == (1 + correction, "true", correction)
 
 
 def test_format_1_still_opens():
