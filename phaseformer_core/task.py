@@ -188,6 +188,11 @@ class Task(Settings, frozen=True, dict=True):
         return next(part for part in self.parts if part.name == self.robot)
 
     @property
+    def distance_unit(self) -> tuple[float, str]:
+        """The factor and suffix with which to show a robot's distance: metres, or joint units."""
+        return (self.unit, " m") if self.robot_part.entity.space.is_spatial else (1.0, "")
+
+    @property
     def passive(self) -> list[str]:
         """The entities that no part of the action moves."""
         return [name for name in self.entities if name not in (part.name for part in self.parts)]

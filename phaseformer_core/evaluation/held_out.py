@@ -116,7 +116,7 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
 
 
 def _facts(task: Task, trial: Trial) -> dict[str, Any]:
-    scale, unit = (task.unit, " m") if task.robot_part.entity.space.is_spatial else (1.0, "")
+    scale, unit = task.distance_unit
     name = "unicycle" if task.robot_part.kind.in_body_frame else "servo"
     summary = (
         f"in a fitted {name} model, {sum(trial.retraced)} of {len(trial.gaps)} runs from the "

@@ -160,7 +160,7 @@ def start_refusal(controller: "Controller", observation: Sequence[float]) -> str
         return ""
     task = controller.task
     space = task.robot_part.entity.space
-    scale, unit = (task.unit, " m") if space.is_spatial else (1.0, "")
+    scale, unit = task.distance_unit
     remedy = ", then call set_origin if it steers by odometry" if space.is_oriented else ""
     return (
         f"{distance * scale:.2f}{unit} from the nearest demonstrated start, and the limit is "
