@@ -29,10 +29,10 @@ def add_include_task(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..datasets.diagnosis import describe, diagnose
     from ..datasets.loading import infer_task, load_demonstrations
-    from ..datasets.routes import find_routes
     from ..plotting.demonstrations import save_spread
+    from ..routes.diagnosis import describe, diagnose
+    from ..routes.forks import find_routes
     from ..task import load_task
 
     picture = arguments.output or Path(f"{arguments.demos[0].resolve().stem}-demos.png")

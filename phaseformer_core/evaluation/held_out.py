@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
-from ..datasets.routes import find_routes
 from ..response.fitting import unexplained
+from ..routes.forks import find_routes
 from ..runtime.policy_file import Policy
 from ..task import Task
 from .episodes import OWN_STOPS

@@ -7,11 +7,11 @@ from scipy.spatial import cKDTree
 from ..actions.base import MARGIN
 from ..datasets.demonstrations import Demonstrations
 from ..response.fitting import replayed
+from ..routes.scales import Scales
 from ..runtime.distances import Embedding
 from ..runtime.policy_file import Envelope, Targets
 from ..runtime.state import MAX_PATHS, MAX_STARTS
 from ..task import Task
-from .scales import Scales
 
 
 def measure_envelope(

@@ -21,9 +21,9 @@ from ..features import (
 )
 from ..layout import as_observations, correct_action, displace_robot, rotate_action
 from ..recipe import Recipe
+from ..routes.scales import Scales, in_units
 from ..task import Task
 from .augmentation import mirror_actions, mirror_states
-from .scales import Scales, in_units
 from .score import action_scores
 
 BANDWIDTH = 0.1  # lengths, where the recipe gives none

@@ -9,10 +9,11 @@ import torch
 from msgspec.structs import replace
 
 from ..datasets.demonstrations import Demonstrations
-from ..datasets.routes import find_routes
 from ..errors import InputError
 from ..recipe import Recipe, load_recipe
 from ..response.fitting import anticipated, fit_response
+from ..routes.forks import find_routes
+from ..routes.scales import Scales, in_units, measure_scales
 from ..runtime.policy_file import Description, Policy, Targets, Timing
 from ..task import Task, load_task
 from .augmentation import drop_pauses
@@ -21,7 +22,6 @@ from .gradient_descent import Trainer
 from .methods import Model, installed_method
 from .regression import Regression
 from .sampling import Sampler
-from .scales import Scales, in_units, measure_scales
 
 MOST_SPANS = 12
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..datasets.demonstrations import Demonstrations
-from ..datasets.routes import Routes
 from ..files import replacing
+from ..routes.forks import Routes
 from ..task import Task
 from .episodes import MOST_DRAWN, ROUTES, draw_scene
 

@@ -21,9 +21,9 @@ from phaseformer_core.experiments.baselines.unet import UNet
 from phaseformer_core.features import feature_sizes
 from phaseformer_core.learning.methods import installed_method
 from phaseformer_core.learning.sampling import Sampler
-from phaseformer_core.learning.scales import measure_scales
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
+from phaseformer_core.routes.scales import measure_scales
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 

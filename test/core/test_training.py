@@ -15,9 +15,9 @@ from phaseformer_core.geometry import drive
 from phaseformer_core.learning import gradient_descent
 from phaseformer_core.learning.augmentation import drop_pauses, mirror_actions, mirror_states
 from phaseformer_core.learning.sampling import Sampler
-from phaseformer_core.learning.scales import measure_scales
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
+from phaseformer_core.routes.scales import measure_scales
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.sims.navigation.planner import plan

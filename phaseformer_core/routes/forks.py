@@ -6,8 +6,8 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, squareform
 
+from ..datasets.demonstrations import Demonstrations
 from ..task import Task
-from .demonstrations import Demonstrations
 
 POINTS = 48  # along each path
 SAMPLE = 256  # episodes compared with each other; the rest join the nearest of them

@@ -4,9 +4,9 @@ from typing import TypedDict
 
 import numpy as np
 
+from ..datasets.demonstrations import Demonstrations
 from ..task import Task
-from .demonstrations import Demonstrations
-from .routes import Routes
+from .forks import Routes
 
 FEW = 10  # episodes
 FEW_ON_ROUTE = 3
