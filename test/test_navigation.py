@@ -35,6 +35,19 @@ def test_a_constant_twist_follows_its_circle_at_any_step(speed, turn, seconds, p
     assert np.exp(1j * pose[2]) == pytest.approx(np.exp(1j * angle))
 
 
+def test_a_holonomic_base_slides_into_a_box_and_is_planned_for():
+    task = replace(TASK, action=load_task("holonomic").action)
+    simulator = make_simulator(task)
+    simulator.place((5, 4, 0))
+    assert simulator.step((0.2, 0.4, 0), 1.0) == pytest.approx((5.2, 4.4, 0))
+    assert simulator.velocity == pytest.approx((0.2, 0.4, 0))
+    assert simulator.step((0, 1, 0), 2.0) == pytest.approx((5.2, 4.6, 0), abs=0.002)
+    assert simulator.failure == "collision"
+    demos = simulator.demonstrate(2)
+    demos.check(task, "planned")
+    assert not demos.actions[:, 1].any()
+
+
 def test_a_unicycle_starts_where_it_was_placed():
     base = Unicycle(WHEELED)
     base.place((-50, 2, 1))

@@ -221,11 +221,13 @@ def read_settings(task: Task, kind: type[S], source: object = None) -> S:
     return msgspec.structs.astuple(checked)[0]
 
 
-def require_layout(task: Task, entities: list[str], action: str) -> None:
-    """For `Simulator.check`: raise unless the entities and the action are of these kinds."""
-    moves = [part.kind.name for part in task.parts]
-    if [entity.kind for entity in task.entities.values()] != entities or moves != [action]:
-        raise ValueError(f"this `simulator` needs entities {entities} and a {action} action")
+def require_layout(task: Task, entities: list[str], *actions: str) -> None:
+    """For `Simulator.check`: raise unless the entities are of these kinds, the action of one."""
+    kinds = [entity.kind for entity in task.entities.values()]
+    if kinds != entities or len(task.parts) > 1 or task.robot_part.kind.name not in actions:
+        raise ValueError(
+            f"this `simulator` needs entities {entities} and a {' or '.join(actions)} action"
+        )
 
 
 def make_simulator(task: Task) -> Simulator:

@@ -25,6 +25,7 @@ TRUNK_END = 3.0  # firmer, and a waypoint jittered towards a wall would steer pl
 BARRIER, SLACK = 200.0, 0.02  # the cost of a twist within this share of the range of its limit
 LOOK_AHEAD = 4  # steps, of the first guess
 ATTEMPTS = 100  # for one demonstration
+PLANNED = [0, -1]  # v and ω in an action; no plan moves sideways
 
 
 def plan(
@@ -49,7 +50,7 @@ class _Planner:
         self.room = room = read_settings(task, Navigation)
         self.boxes, self.routes = obstacles(room), route_corners(room)
         self.simulator = Unicycle(task, self.boxes, room.radius)
-        self.low, self.high = low, high = task.action_limits
+        self.low, self.high = low, high = task.action_limits[:, PLANNED]
         self.size = room.radius / RADIUS
         self.twist_weight = (TOP_SPEED / np.maximum(np.maximum(high, -low), 1e-9)) ** 2
         slack = SLACK * (high - low)
@@ -63,8 +64,9 @@ class _Planner:
         for _ in range(ATTEMPTS):
             corners = self._draw_corners(route)
             start = draw_start(self.room, self.boxes, self.random)
-            actions = self._actions(start, corners)
-            if not ((self.low <= actions) & (actions <= self.high)).all():
+            actions = np.zeros((self.room.steps, self.task.action_size))
+            actions[:, PLANNED] = planned = self._actions(start, corners)
+            if not ((self.low <= planned) & (planned <= self.high)).all():
                 faults["break the action's limits; raise `simulator.steps`"] += 1
                 continue
             states = np.array([self.simulator.place(start), *map(self.simulator.step, actions)])

@@ -31,7 +31,7 @@ class NavigationSimulator(Unicycle):
 
     @classmethod
     def check(cls, task: Task) -> None:
-        require_layout(task, ["pose"], "twist")
+        require_layout(task, ["pose"], "twist", "holonomic")
 
     def begin(self, seed: int) -> np.ndarray:
         self._random = np.random.default_rng(seed)

@@ -1,4 +1,7 @@
-"""A wheeled base: a unicycle that follows exact arcs, with delay, noise and collisions."""
+"""A wheeled base that follows exact arcs, with delay, noise and collisions.
+
+It is a unicycle, which also slides sideways if the task's action is holonomic.
+"""
 
 import math
 from collections import deque
@@ -6,8 +9,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compiling import kernel
-from ...geometry import drive, wrap
+from ...compiling import inline, kernel
+from ...geometry import compose, exp, wrap
 from ...task import Task
 from ..base import Simulator
 from .room import clearance
@@ -18,53 +21,75 @@ CONTACT_STEP = 0.005  # of the radius; the least travel between two collision ch
 OPEN_FLOOR, UNDISTURBED = np.empty((0, 4)), Disturbances()
 
 
+Twist = tuple[float, float, float]  # forward speed, sideways speed, turn rate
+
+
 @kernel
-def _roll(
-    body: np.ndarray, speed: float, turn: float, seconds: float, boxes: np.ndarray, radius: float
-) -> bool:
+def _roll(body: np.ndarray, twist: Twist, seconds: float, boxes: np.ndarray, radius: float) -> bool:
     """Follow one arc, and stop at the first contact. Returns whether there was one.
 
     Nothing can be hit within the present gap, so the next check comes that much further on.
     """
-    start, elapsed = (body[0], body[1], body[2]), 0.0
+    start, elapsed, speed = (body[0], body[1], body[2]), 0.0, math.hypot(twist[0], twist[1])
     while True:
         gap = clearance(body[0], body[1], boxes)[0] - radius
         if gap < 0 or elapsed >= seconds:
             return gap < 0
-        elapsed = min(seconds, elapsed + max(gap, CONTACT_STEP * radius) / abs(speed))
-        body[0], body[1], body[2] = drive(start, speed, turn, elapsed)
+        elapsed = min(seconds, elapsed + max(gap, CONTACT_STEP * radius) / speed)
+        arc = exp(twist[0] * elapsed, twist[1] * elapsed, twist[2] * elapsed)
+        body[0], body[1], body[2] = compose(start, arc)
+
+
+@inline
+def _clipped(twist: Twist, low: np.ndarray, high: np.ndarray, scale: float) -> Twist:
+    return (
+        min(max(twist[0], low[0] * scale), high[0] * scale),
+        min(max(twist[1], low[1] * scale), high[1] * scale),
+        min(max(twist[2], low[2] * scale), high[2] * scale),
+    )
 
 
 @kernel
-def _advance(
+def move_body(
     body: np.ndarray,
-    speed: float,
-    turn: float,
+    command: Twist,
     seconds: float,
     limits: np.ndarray,
     boxes: np.ndarray,
     radius: float,
 ) -> bool:
-    """Move `body` (x, y, yaw, v, ω) under a command. Returns whether it hit something.
+    """Move `body` (x, y, yaw, vx, vy, ω) under a command. Returns whether it hit something.
 
-    The rows of `limits` are the lowest twist, the highest, and the greatest acceleration.
+    `limits` are those of `twist_limits`.
     """
-    speed = min(max(speed, limits[0, 0]), limits[1, 0])
-    turn = min(max(turn, limits[0, 1]), limits[1, 1])
+    twist, most = _clipped(command, limits[0], limits[1], 1.0), limits[3]
     while seconds > 0:
-        ramp = max(abs(speed - body[3]) / limits[2, 0], abs(turn - body[4]) / limits[2, 1])
+        gap = twist[0] - body[3], twist[1] - body[4], twist[2] - body[5]
+        ramp = max(abs(gap[0]) / most[0], abs(gap[1]) / most[1], abs(gap[2]) / most[2])
         if ramp < 1e-12:
-            body[3], body[4] = speed, turn
-            return _roll(body, speed, turn, seconds, boxes, radius)
+            body[3], body[4], body[5] = twist
+            return _roll(body, twist, seconds, boxes, radius)
         piece = min(seconds, ramp, RAMP_STEP)
-        faster = min(max(speed - body[3], -limits[2, 0] * piece), limits[2, 0] * piece)
-        sharper = min(max(turn - body[4], -limits[2, 1] * piece), limits[2, 1] * piece)
-        if _roll(body, body[3] + faster / 2, body[4] + sharper / 2, piece, boxes, radius):
+        change = _clipped(gap, limits[2], most, piece)
+        mean = body[3] + change[0] / 2, body[4] + change[1] / 2, body[5] + change[2] / 2
+        if _roll(body, mean, piece, boxes, radius):
             return True
-        body[3] += faster
-        body[4] += sharper
+        for axis in range(3):
+            body[3 + axis] += change[axis]
         seconds -= piece
     return False
+
+
+def twist_limits(task: Task, acceleration: float, radius: float) -> np.ndarray:
+    """(4, 3): the lowest twist, the highest, and the lowest and highest acceleration.
+
+    `acceleration`, in m/s², holds at the centre and at the rim of a disc of `radius`.
+    """
+    limits = np.zeros((4, 3))
+    limits[:2, task.moved_columns] = task.action_limits
+    limits[3] = acceleration, acceleration, acceleration / radius
+    limits[2] = -limits[3]
+    return limits
 
 
 class Unicycle(Simulator):
@@ -80,7 +105,8 @@ class Unicycle(Simulator):
         super().__init__(task)
         self._boxes, self._radius, self._disturbances = boxes, float(radius), disturbances
         acceleration = disturbances.acceleration or math.inf
-        self._limits = np.vstack([task.action_limits, (acceleration, acceleration / radius)])
+        self._limits = twist_limits(task, acceleration, radius)
+        self._axes = task.moved_columns
         self._random = np.random.default_rng(0)
         self.place(task.origin)
 
@@ -99,7 +125,7 @@ class Unicycle(Simulator):
             if due > elapsed:
                 self._move(due - elapsed)
                 elapsed = due
-            self._command = in_flight.popleft()[1:]
+            self._command = in_flight.popleft()[1]
         self._move(dt - elapsed)
         self._time += dt
         return self._body[:3]
@@ -119,7 +145,7 @@ class Unicycle(Simulator):
 
     @property
     def velocity(self) -> np.ndarray:
-        return self._body[3:].copy()
+        return self._body[3:][self._axes]
 
     def collides(self, state: ArrayLike) -> bool:
         x, y = np.asarray(state, float)[:2]
@@ -127,8 +153,9 @@ class Unicycle(Simulator):
 
     def _receive(self, action: np.ndarray) -> None:
         if not self._is_lost():
-            speed, turn = action.tolist()
-            self._in_flight.append((self._time + self._disturbances.delay, speed, turn))
+            given = dict(zip(self._axes, action.tolist(), strict=True))
+            twist = given[0], given.get(1, 0.0), given[2]
+            self._in_flight.append((self._time + self._disturbances.delay, twist))
 
     def _is_lost(self) -> bool:
         loss = self._disturbances.loss
@@ -136,17 +163,16 @@ class Unicycle(Simulator):
 
     def _rest_at(self, pose: ArrayLike) -> np.ndarray:
         self._start = np.array(pose, float)
-        self._body = np.append(self._start, (0.0, 0.0))
-        self._command = 0.0, 0.0
-        self._in_flight: deque[tuple[float, float, float]] = deque()  # time due, v, ω
+        self._body = np.append(self._start, (0.0, 0.0, 0.0))
+        self._command = 0.0, 0.0, 0.0
+        self._in_flight: deque[tuple[float, Twist]] = deque()  # with the time each is due
         self._time: float = 0.0
         return self._start
 
     def _move(self, seconds: float) -> None:
-        speed, turn = self._command
         body = self._body
-        if not self.failure and _advance(
-            body, speed, turn, seconds, self._limits, self._boxes, self._radius
+        if not self.failure and move_body(
+            body, self._command, seconds, self._limits, self._boxes, self._radius
         ):
             self.failure = "collision"
             body[3:] = 0.0
