@@ -4,7 +4,6 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from ...files import replacing
 from ...plotting.episodes import save_animation
 from .cache import Cache
 from .pareto_plot import save_pareto
@@ -13,7 +12,7 @@ from .run_grid import Run
 from .seed_plot import save_seeds
 from .seed_statistics import Result, seed_statistics
 from .study_file import Study
-from .tables import markdown, save_csv
+from .tables import markdown, save_tables
 from .train_and_evaluate import Measurements
 
 
@@ -36,16 +35,13 @@ def write_report(
     if "cuda_time" in wanted - {result.measure for result in results}:
         notes = [*notes, "CUDA timing was not run: it needs a GPU that torch can use."]
     records, text = [asdict(result) for result in results], markdown(study, results, notes)
-    with replacing(folder / "table.md") as partial:
-        partial.write_text(text, encoding="utf-8")
-    save_csv(folder / "table.csv", records)
     runs = [
         {"row": run.row, "case": run.case, "seed": run.training.seed}
         | measured
         | {"policy": str(cache.policy_path(run.training.key))}
         for run, measured in finished.items()
     ]
-    save_csv(folder / "runs.csv", runs)
+    save_tables(folder, text, records, runs)
     if results:
         _draw(folder, study, results, [run for run in finished if run.training.seed == 0], cache)
     return {"results": records, "runs": runs}, text

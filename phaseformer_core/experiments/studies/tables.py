@@ -35,6 +35,16 @@ def save_csv(path: Path, records: list[dict[str, object]]) -> None:
         writer.writerows({key: _inert(value) for key, value in r.items()} for r in records)
 
 
+def save_tables(
+    folder: Path, text: str, results: list[dict[str, object]], runs: list[dict[str, object]]
+) -> None:
+    """The three files that every study writes."""
+    with replacing(folder / "table.md") as partial:
+        partial.write_text(text, encoding="utf-8")
+    save_csv(folder / "table.csv", results)
+    save_csv(folder / "runs.csv", runs)
+
+
 def _inert(value: object) -> object:
     """A spreadsheet would run text that begins like a formula."""
     if isinstance(value, tuple):
@@ -49,7 +59,7 @@ def _by_measure(results: list[Result]) -> str:
         for r in results
     ]
     heads = "case", "measure", "mean", "worst seed", "published", "seeds × starts", "training"
-    return _table(heads, lines)
+    return markdown_table(heads, lines)
 
 
 def _by_row(rows: list[str], results: list[Result]) -> str:
@@ -64,7 +74,7 @@ def _by_row(rows: list[str], results: list[Result]) -> str:
             lines.append([row, *cells, _sample(own.values()), _scale(own.values())])
             if len(tested) > 1:
                 lines[-1].append(_distinct(r.against for r in own.values() if r.against != row))
-    table = _table(
+    table = markdown_table(
         ["", *heads, "seeds × starts", "training"] + ["p against"] * (len(tested) > 1), lines
     )
     return f"{table}\n\np is against “{min(tested)}”." if len(tested) == 1 else table
@@ -83,10 +93,13 @@ def _mean(result: Result) -> str:
 
 
 def _number(result: Result, value: float | None) -> str:
+    perfect = 1 if result.measure == "episode_score" else 100
+    return rounded(value, MEASURES[result.measure].digits, perfect)
+
+
+def rounded(value: float | None, digits: int, perfect: float | None) -> str:
     if value is None:
         return ""
-    digits = MEASURES[result.measure].digits
-    perfect = 1 if result.measure == "episode_score" else 100
     while value != perfect and round(value, digits) == perfect and digits < 6:
         digits += 1  # a failure is never rounded away
     return f"{value:,.{digits}f}"
@@ -109,7 +122,7 @@ def _distinct(texts: Iterable[str]) -> str:
     return " / ".join(dict.fromkeys(texts))
 
 
-def _table(heads: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+def markdown_table(heads: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     cells = [
         [" ".join(cell.split()).replace("|", "\\|") for cell in line] for line in (heads, *lines)
     ]
