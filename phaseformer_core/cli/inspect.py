@@ -5,13 +5,14 @@ from pathlib import Path
 
 from ..errors import InputError
 from .evaluate import FORMATS
-from .options import add_json, add_topics, report
+from .options import add_json, add_routes, add_topics, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("demos", nargs="+", type=Path, help="recordings, bags, npz files, zarrs or folders of them")
+    add("demos", nargs="*", type=Path, help="recordings, bags, npz files, zarrs or folders of them")
     add("--task", help="a shipped task's name, or a task file (default: told from the data)")
+    add_routes(parser)
     add_topics(parser)
     add_include_task(parser)
     add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
@@ -29,17 +30,20 @@ def add_include_task(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..datasets.loading import infer_task, load_demonstrations
+    from ..datasets.loading import read_datasets
+    from ..datasets.search import find_datasets
     from ..plotting.demonstrations import save_spread
     from ..routes.diagnosis import describe, diagnose
     from ..routes.forks import find_routes
-    from ..task import load_task
 
-    picture = arguments.output or Path(f"{arguments.demos[0].resolve().stem}-demos.png")
+    paths = [*arguments.demos, *(Path(paths[0]) for paths in arguments.routes.values())]
+    if not paths:
+        raise InputError("no demonstrations were named; give a path, or --route NAME=PATH")
+    picture = arguments.output or Path(f"{paths[0].resolve().stem}-demos.png")
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
-    task = load_task(arguments.task) if arguments.task else infer_task(arguments.demos)
-    demos = load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
+    datasets = find_datasets(arguments.demos, routes=arguments.routes)
+    demos, task = read_datasets(datasets, arguments.task, arguments.topics, arguments.include_task)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes)
     # The report comes first, so that a folder that cannot be written does not lose it.

@@ -22,7 +22,9 @@ def add_seed(parser: argparse.ArgumentParser, meaning: str, default: int = 0) ->
     )
 
 
-class _ChooseTopic(argparse.Action):
+class _Pair(argparse.Action):
+    """Collects NAME=VALUE in a dict. `const` is what to say of any other text."""
+
     def __call__(
         self,
         parser: argparse.ArgumentParser,
@@ -30,24 +32,47 @@ class _ChooseTopic(argparse.Action):
         text: object,
         option: str | None = None,
     ) -> None:
-        name, _, topic = str(text).partition("=")
-        if not (name and topic):
-            parser.error(
-                "--topic takes NAME=TOPIC, where NAME is an entity, `action` or `action.ENTITY`"
-            )
-        namespace.topics = namespace.topics | {name: topic}
+        name, _, value = str(text).partition("=")
+        if not (name and value):
+            parser.error(f"{option} takes {self.metavar}, {self.const}")
+        given = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, given | {name: self.joined(given.get(name, []), value)})
+
+    def joined(self, earlier: list[str], value: str) -> str | list[str]:
+        return value
+
+
+class _Pairs(_Pair):
+    """Keeps every value of a name that is repeated."""
+
+    def joined(self, earlier: list[str], value: str) -> list[str]:
+        return [*earlier, value]
 
 
 def add_topics(parser: argparse.ArgumentParser) -> None:
     """`arguments.topics` maps an entity's name, or a part's `role`, to a bag's topic."""
     parser.add_argument(
         "--topic",
-        action=_ChooseTopic,
+        action=_Pair,
+        const="where NAME is an entity, `action` or `action.ENTITY`",
         dest="topics",
         default={},
         metavar="NAME=TOPIC",
         help="read an entity, `action`, or one of several actions as `action.ENTITY`, from this "
         "topic of a bag (may be repeated)",
+    )
+
+
+def add_routes(parser: argparse.ArgumentParser) -> None:
+    """`arguments.routes` maps a route's name to the paths of its demonstrations."""
+    parser.add_argument(
+        "--route",
+        action=_Pairs,
+        const="such as dock=demos/dock",
+        dest="routes",
+        default={},
+        metavar="NAME=PATH",
+        help="read these demonstrations as the route of this name (may be repeated)",
     )
 
 

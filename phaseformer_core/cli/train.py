@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from .inspect import add_include_task
-from .options import add_json, add_seed, add_topics, integer, report
+from .options import add_json, add_routes, add_seed, add_topics, integer, report
 
 if TYPE_CHECKING:
     from ..datasets.demonstrations import Demonstrations
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="POLICY")
     add_seed(parser, "of the weights and the batches")
+    add_routes(parser)
     add_topics(parser)
     add_include_task(parser)
     add_json(parser)
@@ -110,8 +111,9 @@ def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrati
     if simulator:  # the policy will store its settings, so a mistake must show before the training
         simulator.reset(0)
         simulator.step(None)
-    if arguments.demos:
-        return load_demonstrations(arguments.demos, task, arguments.topics, arguments.include_task)
+    if arguments.demos or arguments.routes:
+        paths, topics, included = arguments.demos or (), arguments.topics, arguments.include_task
+        return load_demonstrations(paths, task, topics, included, routes=arguments.routes)
     if task.download:
         from ..datasets.download import fetch
 

@@ -34,12 +34,14 @@ def from_arrays(arrays: Sequence[np.ndarray], rate: float, source: object) -> De
     return Demonstrations(states, actions, ends, float(rate))
 
 
-def check_array(source: object, shape: Sequence[int], dtype: np.dtype, kinds: str) -> None:
-    """Refuse an array by its header, if it is too large or its `dtype.kind` is not in `kinds`."""
+def check_array(
+    source: object, shape: Sequence[int], dtype: np.dtype, kinds: str, most: int = MAX_VALUES
+) -> None:
+    """Refuse an array by its header, if it is too large or its kind is not in `kinds`."""
     if dtype.kind not in kinds or dtype.itemsize > 1024:
         wanted = "a name" if kinds == "U" else "numbers"
         raise InputError(f"{source} holds {dtype}; save it as {wanted}")
-    check_size(source, math.prod(shape), 1 if kinds == "U" else MAX_VALUES, "values")
+    check_size(source, math.prod(shape), most, "values")
 
 
 def task_by_widths(arrays: Sequence[np.ndarray], source: object) -> str:

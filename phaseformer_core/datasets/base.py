@@ -1,5 +1,6 @@
 """The interface of a dataset reader: one file format, turned into demonstrations."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,22 @@ from .demonstrations import Demonstrations
 from .notes import Notes
 
 Files = tuple[Path, ...]  # of one dataset, in order: one file or folder, unless it is split
+
+
+class WrongTask(InputError):
+    """The data holds commands that the task would lose, and a shipped task takes them."""
+
+    def __init__(self, message: str, better: str = "") -> None:
+        super().__init__(message)
+        self.better = better
+
+
+class Recorded(NamedTuple):
+    """When a dataset was made."""
+
+    time: float = -math.inf  # Unix seconds, if it says
+    recording: Path | None = None  # the folder in which it is one of a numbered series
+    number: int = 0
 
 
 class ReadOptions(NamedTuple):
@@ -56,6 +73,10 @@ class Reader(ABC):
     def named_task(self, files: Files) -> str:
         """The name of the task that the data says it was made for, or ""."""
         return ""
+
+    def recorded(self, files: Files) -> Recorded:
+        """When it was made, which says what a correction corrects. By default, before all else."""
+        return Recorded()
 
     def guess_task(self, files: Files) -> str:
         """The name of the one shipped task that fits data which names none."""

@@ -1,41 +1,66 @@
 """Loads demonstrations of any format, and joins them for one task."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import shipped
 from ..task import Task, load_task
-from .base import Reader, ReadOptions
-from .demonstrations import Demonstrations, Episode
+from .base import Reader, ReadOptions, WrongTask
+from .demonstrations import Demonstrations
 from .notes import Notes
+from .ordering import oldest_first
+from .scans import Scans
 from .search import Dataset, Paths, find_datasets
 from .size_limits import MAX_VALUES, check_size
 from .task_filter import filter_by_task
 
 
 def load_demonstrations(
-    paths: Paths,
+    paths: Paths = (),
     task: str | Path | Task | None = None,
     topics: Mapping[str, str] | None = None,
     include_tasks: Collection[str] = (),
     readers: Iterable[Reader] = (),
+    routes: Mapping[str, Paths] | None = None,
 ) -> Demonstrations:
     """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
 
     `task` may be left out where the data shows which shipped task it is. `topics` gives a bag's
     topic for an entity's name, for "action", or for "action.NAME" if the action has several parts.
     Data that names another task is not mixed in, unless that is one of `include_tasks`. `readers`
-    add formats of your own. The result's `notes` say what was dropped and why.
+    add formats of your own. `routes` gives more paths, by the name that their episodes get. The
+    result's `notes` say what was dropped and why.
     """
-    datasets = find_datasets(paths, readers)
-    task = _infer(datasets) if task is None else load_task(task)
-    options = ReadOptions(task, topics or {}, notes := Notes())
-    datasets = filter_by_task(datasets, task.name, include_tasks, notes)
-    episodes: list[Episode] = []
-    digests: dict[bytes, Path] = {}
-    frames: dict[str, Path] = {}
+    return read_datasets(find_datasets(paths, readers, routes), task, topics, include_tasks)[0]
+
+
+def read_datasets(
+    datasets: list[Dataset],
+    task: str | Path | Task | None = None,
+    topics: Mapping[str, str] | None = None,
+    include_tasks: Collection[str] = (),
+) -> tuple[Demonstrations, Task]:
+    """As `load_demonstrations`, with the task that was given or inferred."""
+    chosen = _infer(datasets) if task is None else load_task(task)
+    options = ReadOptions(chosen, topics or {}, Notes())
+    try:
+        used = filter_by_task(datasets, chosen.name, include_tasks, options.notes)
+        return _join(list(_read_each(used, options)), used[0], options), chosen
+    except WrongTask as error:
+        if task is not None:
+            raise
+        return read_datasets(datasets, error.better, topics, [d.task_name for d in datasets])
+
+
+def _read_each(
+    datasets: list[Dataset], options: ReadOptions
+) -> Iterator[tuple[Dataset, Demonstrations]]:
+    """Those that hold an episode and are no copy, checked, and with their routes named."""
+    task, _, notes = options
+    digests: dict[bytes, Dataset] = {}
     size = 0
     for dataset in datasets:
         if (demos := dataset.reader.read(dataset.files, options)) is None:
@@ -44,33 +69,49 @@ def load_demonstrations(
         demos.check(task, dataset.path)
         for note in demos.notes:
             notes.say(note)
-        if demos.frame:
-            frames.setdefault(demos.frame, dataset.path)
+        demos = _named(demos, dataset.route, notes)
         content = hashlib.sha256(b"".join(array.tobytes() for pair in demos for array in pair))
-        if (first := digests.setdefault(content.digest(), dataset.path)) != dataset.path:
-            notes.say(f"{dataset.path} is a copy of {first}: skipped it")
+        content.update(repr(demos.labels).encode())
+        if (first := digests.setdefault(content.digest(), dataset)) != dataset:
+            notes.say(f"{dataset.path} is a copy of {first.path}: skipped it")
             continue
-        episodes += demos
         size += demos.states.size
         check_size(dataset.path, size, MAX_VALUES, "values in all")
-    if len(frames) > 1:
-        each = ", ".join(f"`{frame}` in {file}" for frame, file in frames.items())
-        notes.say(f"the bags name different frames ({each}); train on one, unless they coincide")
-    if not episodes:
+        yield dataset, demos
+
+
+def _named(demos: Demonstrations, route: str, notes: Notes) -> Demonstrations:
+    if not route:
+        return demos
+    for old in (label.route for label in demos.labels if label.route not in ("", route)):
+        notes.add(f"episodes renamed: # from route `{old}` to `{route}`", 1)
+    return replace(demos, labels=tuple(label._replace(route=route) for label in demos.labels))
+
+
+def _join(
+    read: list[tuple[Dataset, Demonstrations]], first: Dataset, options: ReadOptions
+) -> Demonstrations:
+    task, _, notes = options
+    if not read:
         raise InputError(
-            f"{datasets[0].path}: the robot never moves on command ({'; '.join(notes)}); "
+            f"{first.path}: the robot never moves on command ({'; '.join(notes)}); "
             "record again, or choose other topics with --topic"
         )
-    return Demonstrations.from_episodes(episodes, task.rate, notes)
-
-
-def infer_task(paths: Paths, readers: Iterable[Reader] = ()) -> Task:
-    """The shipped task that all of the data names or fits."""
-    return _infer(find_datasets(paths, readers))
+    frames = {demos.frame: dataset.path for dataset, demos in read[::-1] if demos.frame}
+    if len(frames) > 1:
+        each = ", ".join(f"`{frame}` in {file}" for frame, file in reversed(frames.items()))
+        notes.say(f"the bags name different frames ({each}); train on one, unless they coincide")
+    episodes = [episode for _, demos in read for episode in demos]
+    labels = [label for _, demos in read for label in demos.labels]
+    scans = [s for _, demos in read for s in demos.scans or [Scans.of([])] * len(demos)]
+    joined = Demonstrations.from_episodes(
+        episodes, task.rate, notes, labels=labels, scans=scans if any(scans) else ()
+    )
+    return joined.select(oldest_first([d for d, demos in read for _ in demos.labels], labels))
 
 
 def _infer(datasets: list[Dataset]) -> Task:
-    names = (named or reader.guess_task(files) for reader, files, named in datasets)
+    names = (d.task_name or d.reader.guess_task(d.files) for d in datasets)
     first, name = datasets[0].path, next(names)
     for dataset, other in zip(datasets[1:], names, strict=True):
         if other != name:

@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from . import READERS
 from .base import Files, Reader
+from .demonstrations import check_route_name
 from .size_limits import MAX_FILES, check_size
 
 ENTRY_POINTS = "phaseformer.readers"
@@ -24,6 +26,7 @@ class Dataset(NamedTuple):
     reader: Reader
     files: Files
     task_name: str  # of the task that it says it was made for, or ""
+    route: str = ""  # the name that the user gave to its episodes
 
     @property
     def path(self) -> Path:
@@ -31,20 +34,30 @@ class Dataset(NamedTuple):
         return self.files[0]
 
 
-def find_datasets(paths: Paths, readers: Iterable[Reader] = ()) -> list[Dataset]:
+def find_datasets(
+    paths: Paths, readers: Iterable[Reader] = (), routes: Mapping[str, Paths] | None = None
+) -> list[Dataset]:
     """Folders are searched to any depth, hidden ones aside. A file named twice counts once.
 
     A path goes to the first that owns it: of `readers`, the installed ones, and then `READERS`.
+    `routes` has further paths, by the name of their route.
     """
     readers = [*readers, *installed_readers(), *READERS]
     found: dict[Path, tuple[Path, Reader]] = {}
-    for given in [paths] if isinstance(paths, str | Path) else paths:
-        for path, reader in _find(Path(given).expanduser(), readers):
-            found[path.resolve()] = path, reader
+    names: dict[Path, str] = {}
+    for name in routes or {}:
+        check_route_name(name, "--route")
+    for name, group in {"": paths, **(routes or {})}.items():
+        for given in [group] if isinstance(group, str | Path) else group:
+            for path, reader in _find(Path(given).expanduser(), readers):
+                found[path.resolve()] = path, reader
+                for file in chain(*reader.group([path])) if name else ():
+                    if (other := names.setdefault(file.resolve(), name)) != name:
+                        raise InputError(f"{file}: is in routes `{other}` and `{name}`; choose one")
     if not found:
         raise InputError(f"no demonstrations were named; give a path to {_formats(readers)} data")
     datasets = [
-        Dataset(reader, files, reader.named_task(files))
+        Dataset(reader, files, reader.named_task(files), names.get(files[0].resolve(), ""))
         for reader in readers
         for files in reader.group([path for path, owner in found.values() if owner is reader])
     ]

@@ -3,13 +3,15 @@
 from ..errors import InputError
 
 MAX_VALUES = 50_000_000  # numbers in one array, or in the episodes read from all files together
+MAX_SCAN_VALUES = 500_000_000  # coordinates of laser returns, in all files together
+MAX_LABELS = 1_000_000  # route names in an npz file
 MAX_CHUNKS = 100_000  # of one zarr array
 MAX_FILES = 200_000  # in a folder that is searched
 MAX_MESSAGES = 10_000_000  # poses, joint states and commands in one bag
 MAX_BLOCK_BYTES = 256 * 2**20  # of a message or an MCAP chunk, unpacked
 MAX_UNPACKED_BYTES = 64 * 2**30  # of a bag that was compressed as a whole
 MAX_RATIO = 1000  # of such a bag's size unpacked to its size packed, past the first block
-MAX_EPISODE_BYTES = 512 * 2**20  # of messages in an episode that is being recorded
+MAX_EPISODE_BYTES = 2**30  # of compressed messages in an episode that is being recorded
 
 
 def check_size(source: object, count: float, limit: int, what: str) -> None:

@@ -1,13 +1,14 @@
 """Scripted robots, and bags of what they did."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
 
-from phaseformer_core import Demonstrations
 from phaseformer_core.datasets.notes import Notes
 from phaseformer_core.datasets.rosbag.collector import Collector
+from phaseformer_core.datasets.rosbag.conversion import demonstrated_runs, join_cuts
 from phaseformer_core.datasets.rosbag.episodes import cut_episodes
 from phaseformer_core.datasets.rosbag.serialisation import typestore
 from phaseformer_core.settings import convert
@@ -17,17 +18,7 @@ EPOCH = 1_700_000_000 * 10**9
 ODOMETRY, TWIST = "nav_msgs/msg/Odometry", "geometry_msgs/msg/Twist"
 JOINTS = ("shoulder", "elbow", "wrist")
 WHEELED = load_task("wheeled")
-HOLONOMIC = convert(
-    {
-        "name": "holonomic",
-        "rate": 10,
-        "entities": {"base": {"kind": "pose", "topic": "odom"}},
-        "robot": "base",
-        "action": {"kind": "holonomic", "topic": "cmd_vel", "low": [-3] * 3, "high": [3] * 3},
-    },
-    Task,
-    "holonomic",
-)
+HOLONOMIC = load_task("holonomic")
 ARM = convert(
     {
         "name": "arm",
@@ -45,7 +36,7 @@ LAP_STEPS = 61  # of that lap at 10 Hz, without the waits
 
 
 def make(kind, values, ros1=False, stamp=0, frame="odom"):
-    """A message from (x, y, yaw), (v, ω[, sideways]), (x, y), or a dict of joints."""
+    """A message from (x, y, yaw), (v, ω[, sideways]), (x, y), a dict of joints, or a text."""
     types = typestore(ros1).types
 
     def new(name, *fields):
@@ -57,6 +48,8 @@ def make(kind, values, ros1=False, stamp=0, frame="odom"):
     time = types["builtin_interfaces/msg/Time"](*divmod(round(stamp * 1e9), 10**9))
     header = types["std_msgs/msg/Header"](*[0] * ros1, time, frame)
     name = kind.split("/")[-1]
+    if name == "String":
+        return types[kind](values)
     if name == "JointState":
         numbers = np.array(list(values.values()), float)
         return types[kind](header, list(values), numbers, numbers, np.zeros(0))
@@ -171,8 +164,8 @@ def read(events, task=WHEELED, **options):
     for message in serialised(events, **options):
         assert collector.wants(*message[:2])
         collector.add(message)
-    episodes = cut_episodes(collector.runs(notes), task, notes, "bag")
-    return Demonstrations.from_episodes(episodes, task.rate, notes)
+    cuts = cut_episodes(demonstrated_runs(collector, task, notes), task, notes, "bag")
+    return replace(join_cuts(cuts, task), notes=tuple(notes))
 
 
 def noted(demos, words):

@@ -17,8 +17,9 @@ from msgspec.structs import replace
 
 from phaseformer_core import Demonstrations, InputError, load_demonstrations
 from phaseformer_core.datasets.download import fetch
-from phaseformer_core.datasets.loading import infer_task
+from phaseformer_core.datasets.loading import read_datasets
 from phaseformer_core.datasets.npz import save_npz
+from phaseformer_core.datasets.search import find_datasets
 from phaseformer_core.task import Download, load_task
 
 RANDOM = np.random.default_rng(0)
@@ -65,7 +66,7 @@ def test_npz_round_trip_keeps_rate_and_task(tmp_path):
     task = load_task("nav_dual_goal")
     demos = Demonstrations(GOOD["state"][:, :3], GOOD["action"], GOOD["episode_ends"], task.rate)
     save_npz(demos, path := tmp_path / "my démos", task)
-    assert infer_task(path) == task
+    assert read_datasets(find_datasets(path))[1] == task
     assert np.array_equal(load_demonstrations(path).states, demos.states)
     with pytest.raises(InputError, match="6.66667 Hz"):
         load_demonstrations(path, "wheeled")
@@ -98,7 +99,11 @@ def test_plural_keys_join_and_copies_count_once(tmp_path):
         ({"episode_ends": 30}, "episode_ends"),
         ({"episode_ends": [10, 31]}, "call for .31, 5"),
         ({"rate": 0}, "0 Hz"),
-        ({"format": 2}, "newer version"),
+        ({"format": 3}, "newer version"),
+        ({"routes": ["dock"]}, "a value for each of"),
+        ({"routes": ["dock", " "]}, "cannot name a route"),
+        ({"scan_ends": [1]}, "scans need all of"),
+        ({"scan_points": [[0, 1]], "scan_ends": [1], "scan_steps": [30]}, "steps must rise"),
     ],
 )
 def test_bad_npz_is_refused_by_key(tmp_path, changes, message):

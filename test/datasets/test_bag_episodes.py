@@ -100,7 +100,7 @@ def test_resets_split(start, at, reason):
 
 
 def test_a_slow_robots_small_jump_splits():
-    crawl = [(1, 0, 0), (2, 0.1, 0), (1, 0, 0)]
+    crawl = [(1, 0, 0), (2, 0.18, 0), (1, 0, 0)]
     assert len(read(drive(crawl) + drive(crawl, at=4))) == 2
 
 

@@ -8,20 +8,26 @@ import numpy as np
 from rosbags.serde import SerdeError
 
 from ...errors import InputError
-from ...messages import MESSAGE_TYPES
-from ...task import Task
+from ...messages import MESSAGE_TYPES, Message, MessageType, Reading
+from ...task import Part, Task
+from ..demonstrations import EpisodeLabel
 from ..notes import Notes
 from ..size_limits import MAX_MESSAGES, MAX_VALUES, check_size
 from .episode_label import LABEL_TOPIC, LABEL_TYPE, Label, decode_label
 from .frames import common_frame, most_used_frame, to_task_frame
+from .policy_states import TOPICS, PolicyState, choose_policy, parse_state
+from .run import Run
 from .serialisation import RawMessage, deserialise
 from .timing import is_repeat, synchronise
 from .topics import absolute, by_name, choose_topics, describe, streams_of
-from .track import Track, Tracks
+from .track import Track
+from .unused_fields import UnusedFields
 
 DISORDER = 0.5  # s that arrival times may be out of order before the clock counts as reset
 # The columns of a topic's table. INDEX counts messages in the bag, and FRAME is a frame's number.
 INDEX, ARRIVAL, STAMP, FRAME, VALUES = range(5)
+# Roles of the tables that are not the task's. Each has one value.
+POLICY, SIDEWAYS = "/policy", "/sideways"
 
 
 class Collector:
@@ -45,7 +51,10 @@ class Collector:
         self._rows: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
         self._unreadable: Counter[tuple[str, str]] = Counter()
         self._problems: dict[tuple[str, str], str] = {}
+        self._states: list[PolicyState] = []  # which the table POLICY indexes
+        self._unused = UnusedFields()
         self._count, self._epoch = 0, 0
+        self.latest = 0  # ns, the arrival of the last state or command
         self._frames = {"": 0}
         self.label: Label | None = None
         # Both are known once `runs` has begun.
@@ -61,51 +70,86 @@ class Collector:
             for role, stream in self._streams.items()
             if type_name in stream.types and self._asked.get(role, name) == name
         ]
-        return bool(keys) or (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE)
+        is_ours = type_name == LABEL_TYPE and (topic == LABEL_TOPIC or name.endswith(TOPICS))
+        return bool(keys) or is_ours
 
     def add(self, message: RawMessage, ros1: bool = False) -> None:
         """Take a message of a topic that `wants` accepted."""
         topic, type_name, arrival, content = message
-        if type_name == LABEL_TYPE:
+        if (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE):
             self.label = decode_label(content, self._source, ros1)
             return
         self._count, self._epoch = self._count + 1, self._epoch or arrival
         check_size(self._source, self._count, MAX_MESSAGES, "pose, joint and command messages")
-        message_type, unit, decoded = MESSAGE_TYPES[type_name], self._task.unit, None
+        if type_name == LABEL_TYPE:
+            state = parse_state(absolute(topic), deserialise(content, type_name, ros1).data)
+            self._keep((POLICY, absolute(topic)), arrival, Reading((len(self._states),)))
+            self._states.append(state)
+            return
+        self.latest, decoded = arrival, None
         for key in self._keys[topic, type_name]:
-            _, _, entity, part = self._streams[key[0]]
             try:
                 decoded = decoded or deserialise(content, type_name, ros1)
-                values, stamp, frame = (
-                    message_type.read_action(decoded, part, unit)
-                    if part
-                    else message_type.read_state(decoded, entity, unit)
-                )
+                self._read(key, arrival, decoded, MESSAGE_TYPES[type_name])
             except (SerdeError, InputError) as error:
                 self._unreadable[key] += 1
                 self._problems[key] = str(error)
-            else:
-                number = self._frames.setdefault(frame, len(self._frames))
-                seconds = (arrival - self._epoch) / 1e9
-                stamped = stamp // 10**9 + stamp % 10**9 / 1e9  # A float cannot hold all the ns.
-                (rows := self._rows[key]).fromlist([self._count, seconds, stamped, number, *values])
-                check_size(self._source, len(rows), MAX_VALUES, "values")
+            check_size(self._source, len(self._rows.get(key, ())), MAX_VALUES, "values")
 
-    def runs(self, notes: Notes) -> Iterator[Tracks]:
+    def _read(
+        self, key: tuple[str, str], arrival: int, message: Message, known: MessageType
+    ) -> None:
+        _, _, entity, part = self._streams[key[0]]
+        if not part:
+            self._keep(key, arrival, known.read_state(message, entity, self._task.unit))
+            return
+        if unused := known.unused_fields(message, [part]):
+            self._unused.add(*key, unused)
+        self._keep(key, arrival, reading := known.read_action(message, part, self._task.unit))
+        # Zeros matter only once there has been something else.
+        if _is_base(part, self._task) and (
+            "linear.y" in unused or (SIDEWAYS, key[1]) in self._rows
+        ):
+            speed = unused.get("linear.y", 0.0)
+            self._keep((SIDEWAYS, key[1]), arrival, Reading((speed,), reading.stamp))
+
+    def _keep(self, key: tuple[str, str], arrival: int, reading: Reading) -> None:
+        values, stamp, frame = reading
+        number = self._frames.setdefault(frame, len(self._frames))
+        seconds = (arrival - self._epoch) / 1e9
+        stamped = stamp // 10**9 + stamp % 10**9 / 1e9  # A float cannot hold all the ns.
+        self._rows[key].fromlist([self._count, seconds, stamped, number, *values])
+
+    def runs(self, notes: Notes) -> Iterator[Run]:
         """The track of each role, for each stretch between resets of the bag's clock."""
-        tables = {role: self._table(role, topic, notes) for role, topic in self._choose().items()}
+        topics = self._choose()
+        self._unused.report(
+            {p.role: topics[p.role] for p in self._task.parts}, self._task.name, notes
+        )
+        tables = {role: self._table(role, topic, notes) for role, topic in topics.items()}
         self._keep_one_frame(tables, notes)
+        commands = topics[self._task.robot_part.role]
+        policy = choose_policy((topic for role, topic in self._rows if role == POLICY), commands)
+        for role, topic in (POLICY, policy), (SIDEWAYS, commands):
+            rows = np.array(self._rows.get((role, topic), ())).reshape(-1, VALUES + 1)
+            tables[role] = rows[np.abs(rows[:, VALUES]) < 1e9]
         robot = tables[self._task.robot]
         resets = robot[1:, INDEX][np.diff(robot[:, ARRIVAL]) < -DISORDER]
         notes.add("splits where the bag's clock jumped back: #", len(resets))
         splits = [np.split(rows, rows[:, INDEX].searchsorted(resets)) for rows in tables.values()]
         for run in zip(*splits, strict=True):
-            ordered = (rows[rows[:, ARRIVAL].argsort(kind="stable")] for rows in run)
-            by_role = dict(zip(tables, ordered, strict=True))
-            arrivals = {role: rows[:, ARRIVAL] for role, rows in by_role.items()}
-            stamps = {role: rows[:, STAMP] for role, rows in by_role.items()}
-            times = synchronise(arrivals, stamps, self._task, notes)
-            yield {role: Track(times[role], rows[:, VALUES:]) for role, rows in by_role.items()}
+            yield self._run(dict(zip(tables, run, strict=True)), notes)
+
+    def _run(self, tables: dict[str, np.ndarray], notes: Notes) -> Run:
+        tables = {r: rows[rows[:, ARRIVAL].argsort(kind="stable")] for r, rows in tables.items()}
+        arrivals = {role: rows[:, ARRIVAL].copy() for role, rows in tables.items()}
+        stamps = {role: rows[:, STAMP] for role, rows in tables.items()}
+        times = synchronise(arrivals, stamps, self._task, notes)
+        tracks = {role: Track(times[role], rows[:, VALUES:]) for role, rows in tables.items()}
+        policy, sideways, label = tracks.pop(POLICY), tracks.pop(SIDEWAYS), self.label
+        states = tuple((at, self._states[int(index)]) for at, (index,) in zip(*policy, strict=True))
+        named = EpisodeLabel(label.route, label.correction) if label else EpisodeLabel()
+        return Run(tracks, named, label is not None, policy=states, sideways=sideways)
 
     def _keep_one_frame(self, tables: dict[str, np.ndarray], notes: Notes) -> None:
         """Keep each entity's messages in its most used frame, and refuse entities that differ."""
@@ -162,3 +206,7 @@ class Collector:
                 rows[:, VALUES:], self._streams[role], self.label.origin
             )
         return rows
+
+
+def _is_base(part: Part, task: Task) -> bool:
+    return part.name == task.robot and part.kind.in_body_frame

@@ -7,9 +7,13 @@ from ..demonstrations import Demonstrations
 from ..notes import Notes
 from ..parse_errors import parsing
 from .collector import Collector
-from .episodes import cut_episodes
+from .episodes import Cut, cut_episodes
+from .map_corrections import remove_map_corrections
 from .outages import find_outages
+from .run import Run
+from .sideways import refuse_sideways_driving
 from .storage import is_ros1, missing_files, read_messages
+from .takeovers import split_at_policy
 from .topics import describe, streams_of
 
 
@@ -24,15 +28,25 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
                 collector.add(message, ros1=is_ros1(file))
     if missing := missing_files(files[0].parent):
         notes.say(f"{files[0].parent} lacks {', '.join(missing)}, which its metadata.yaml lists")
-    runs = list(collector.runs(notes))
-    episodes = cut_episodes(runs, task, notes, source)
+    runs = demonstrated_runs(collector, task, notes)
+    refuse_sideways_driving(runs, task, source)
+    cuts = cut_episodes(runs, task, notes, source)
     if outages := [outage for run in runs for outage in find_outages(run, task)]:
         more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
         notes.say(f"{source}: {outages[0]}{more}")
-    if not episodes:
-        return None
     frame = "" if collector.label and collector.label.origin else collector.frame
-    return Demonstrations.from_episodes(episodes, task.rate, frame=frame)
+    return join_cuts(cuts, task, frame) if cuts else None
+
+
+def demonstrated_runs(collector: Collector, task: Task, notes: Notes) -> list[Run]:
+    """What a person drove, with the base's own motion told from its localiser's corrections."""
+    runs = (part for run in collector.runs(notes) for part in split_at_policy(run, task, notes))
+    return [remove_map_corrections(run, task, notes) for run in runs]
+
+
+def join_cuts(cuts: list[Cut], task: Task, frame: str = "") -> Demonstrations:
+    episodes, labels = [(cut.states, cut.actions) for cut in cuts], [cut.label for cut in cuts]
+    return Demonstrations.from_episodes(episodes, task.rate, frame=frame, labels=labels)
 
 
 def require_topics(files: Files, task: Task) -> None:

@@ -1,5 +1,6 @@
 """The message that opens each recorded episode, and says its task, origin and route."""
 
+import math
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -54,6 +55,14 @@ def read_label(file: Path) -> Label | None:
             if (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE):
                 return decode_label(content, file, ros1=is_ros1(file))
     return None
+
+
+def read_time(file: Path) -> float:
+    """When a bag was recorded, in Unix seconds: by its label, or else by its first message."""
+    if (label := read_label(file)) and label.time is not None:
+        return label.time
+    with parsing(file, "bag"), closing(read_messages(file, _is_known, Notes())) as messages:
+        return next((arrival / 1e9 for _, _, arrival, _ in messages), -math.inf)
 
 
 def _is_known(_: str, type_name: str) -> bool:

@@ -1,31 +1,63 @@
 """Cuts tracks into episodes at the task's rate: split at breaks, resample, and trim idle time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...task import Part, Task
-from ..demonstrations import Episode
+from ..demonstrations import EpisodeLabel
 from ..notes import Notes
 from ..size_limits import MAX_VALUES, check_size
 from .discontinuities import clean_track, wrapped
+from .map_corrections import restore_map_corrections
 from .resampling import resample
+from .run import Run
 from .saturation import saturate
 from .timeouts import apply_timeouts
 from .track import Track, Tracks, travel
 from .trimming import noise_floor, split_at_carries, trim_idle
+from .waits import fill_waits
 
 MIN_STEPS = 5
 
 
-def cut_episodes(runs: Iterable[Tracks], task: Task, notes: Notes, source: object) -> list[Episode]:
-    """The (states, actions) of each unbroken stretch in which the robot moved on command."""
-    pieces = [piece for run in runs for piece in _split_at_breaks(run, task, notes)]
+class Cut(NamedTuple):
+    """One episode of a bag."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    label: EpisodeLabel
+
+
+def cut_episodes(runs: Sequence[Run], task: Task, notes: Notes, source: object) -> list[Cut]:
+    """Each unbroken stretch in which the robot moved on command."""
+    by_run = [list(_split_at_breaks(fill_waits(run, task).tracks, task, notes)) for run in runs]
+    pieces = [piece for of_run in by_run for piece in of_run]
     seconds = sum(np.ptp(piece[task.robot].times) for piece in pieces)
     check_size(source, seconds * max(task.rate * task.state_size, 20), MAX_VALUES, "values")
     for part in task.parts:
         _keep_what_was_followed(pieces, part, task, notes)
-    return [episode for piece in pieces for episode in _episodes(piece, task, notes)]
+    cuts = []
+    for run, of_run in zip(runs, by_run, strict=True):
+        found = [cut for piece in of_run for cut in _episodes(piece, run, task, notes)]
+        cuts += _whole(found, run, notes)
+    return cuts
+
+
+def _whole(cuts: list[Cut], run: Run, notes: Notes) -> list[Cut]:
+    """Those of a run's episodes that are not just a part of something."""
+    if run.label.is_correction and len(cuts) > 1:
+        notes.add("corrections left out, as a reset or a gap breaks them: #", 1)
+        return []
+    if run.is_mid_route and cuts:
+        notes.add(
+            "drives left out, as they begin where a policy was stopped, and policy/route_state "
+            "shows no takeover that was resumed: #",
+            1,
+        )
+        return cuts[1:]
+    return cuts
 
 
 def _split_at_breaks(run: Tracks, task: Task, notes: Notes) -> Iterator[Tracks]:
@@ -65,19 +97,23 @@ def _keep_what_was_followed(pieces: list[Tracks], part: Part, task: Task, notes:
         piece[part.role] = commands
 
 
-def _episodes(piece: Tracks, task: Task, notes: Notes) -> Iterator[Episode]:
+def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes) -> Iterator[Cut]:
     idle = float(np.ptp(piece[task.robot].times))
     if (steps := resample(piece, task)) is None:
         notes.add("dropped # s in which no command was followed", idle)
         return
-    still = np.concatenate([noise_floor(piece[n], e, task.unit) for n, e in task.entities.items()])
-    for stretch in split_at_carries(steps, task, notes):
-        states, actions, _ = trim_idle(stretch, still, task)
+    # The states that fill a wait have no noise, and would hide that of the others.
+    heard = run.between(*piece[task.robot].times[[0, -1]]).tracks
+    still = np.concatenate([noise_floor(heard[n], e, task.unit) for n, e in task.entities.items()])
+    robot = task.columns(task.robot)
+    for stretch in [steps] if run.label.is_correction else split_at_carries(steps, task, notes):
+        states, actions, _, times = trim_idle(stretch, still, task)
         if len(states) >= MIN_STEPS:
             states = states.copy()
+            states[:, robot] = restore_map_corrections(run, times, states[:, robot])
             states[:, task.angle_columns] = wrapped(states[:, task.angle_columns])
             idle -= len(states) / task.rate
-            yield states, actions
+            yield Cut(states, actions, run.label)
         else:
             notes.add("stretches dropped for next to no motion: #", 1)
     notes.add("trimmed # s of idle time before and after episodes", round(idle, 1))

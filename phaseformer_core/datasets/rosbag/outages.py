@@ -7,6 +7,7 @@ import numpy as np
 from ...task import Part, Task
 from ..notes import Notes
 from .discontinuities import GAP, change_sizes, clean_track, longest_wait
+from .run import Run
 from .topics import streams_of
 from .track import Track, Tracks, travel
 
@@ -17,9 +18,10 @@ UNEXPLAINED = 3.0  # small changes (0.3 m, 1.5 rad of yaw) that may happen with 
 Span = tuple[float, float]  # since, until
 
 
-def find_outages(run: Tracks, task: Task, quiet: float = 0.0) -> list[str]:
+def find_outages(run: Run, task: Task, quiet: float = 0.0) -> list[str]:
     """Each outage in words. Listening went on for `quiet` seconds after the last message."""
-    heard = {role: track.times for role, track in run.items() if len(track.times)}
+    tracks = run.tracks
+    heard = {role: track.times for role, track in tracks.items() if len(track.times)}
     if not set(heard) > set(task.entities):  # An entity or all of the commands are missing.
         return []
     start = min(times[0] for times in heard.values())
@@ -28,16 +30,17 @@ def find_outages(run: Tracks, task: Task, quiet: float = 0.0) -> list[str]:
     found = [
         (name, "was silent", span)
         for name in tracked
-        for span in _silences(run, name, task, start, end)
+        for span in _silences(tracks, name, task, start, end)
     ]
     for part in (part for part in task.parts if part.name in tracked):
-        states, breaks = clean_track(run[part.name], part.entity, task.unit, Notes())
-        commands = run[part.role]
+        states, breaks = clean_track(tracks[part.name], part.entity, task.unit, Notes())
+        commands = tracks[part.role]
         # One joint beside other parts is a gripper, which stands still on what it holds.
         if part.role in heard and (part.entity.size > 1 or len(task.parts) == 1):
             found += [(part.name, "froze", s) for s in _freezes(states, breaks, commands, part)]
-        unheard = _uncommanded(states, breaks, commands, part, task.unit)
-        found += [(part.role, "was silent", span) for span in unheard]
+        if not run.label.is_correction:  # That begins in motion, after its first command.
+            unheard = _uncommanded(states, breaks, commands, part, task.unit)
+            found += [(part.role, "was silent", span) for span in unheard]
     streams = streams_of(task)
     return [
         f"{streams[role].topic} {fault} from {since - start:.1f} s to {until - start:.1f} s "
@@ -56,35 +59,37 @@ def _silences(run: Tracks, name: str, task: Task, start: float, end: float) -> I
         was_moving = change_sizes(recent, task.entities[name], task.unit).max() > 0.1
         # The last messages before a stop are not missed: some sources speak only while they move.
         span = since + 2 * usual, until
-        if any(_is_driven(run[part.role], part, span, was_moving) for part in task.parts):
+        if any(is_driven(run[part.role], part, span, was_moving) for part in task.parts):
             yield since, until
 
 
-def _is_driven(commands: Track, part: Part, span: Span, was_moving: bool) -> bool:
+def is_driven(commands: Track, part: Part, span: Span, was_moving: bool) -> bool:
     """Whether a part was told to move during `span`, or was still following an earlier command."""
     sent, values = commands
-    active = np.diff(values, axis=0, prepend=values[:1]) if part.kind.is_target else values
     first, last = sent.searchsorted(span)
-    is_held = first > 0 and (part.kind.is_target or active[first - 1].any())
-    return bool(active[first:last].any() or (is_held and was_moving))
+    is_target = part.kind.is_target
+    active = np.diff(values[max(first - 1, 0) : last], axis=0) if is_target else values[first:last]
+    is_held = first > 0 and (is_target or values[first - 1].any())
+    return bool(active.any() or (is_held and was_moving))
 
 
 def _freezes(states: Track, breaks: np.ndarray, commands: Track, part: Part) -> Iterator[Span]:
     """Spans in which a part was driven, and every digit of its state stayed the same."""
     moves = np.flatnonzero(np.diff(states.values, axis=0).any(axis=1))
     spans = states.times[np.column_stack([np.append(0, moves + 1), np.append(moves, -1)])]
+    spread, largest = np.ptp(commands.values, axis=0), np.abs(commands.values).max(axis=0)
     for since, until in spans[spans[:, 1] - spans[:, 0] > FROZEN]:
         # A robot that was not yet enabled has missed nothing, unless its pose then leaps ahead.
         if since == states.times[0] and until not in breaks[:, 0]:
             continue
         times, values = commands.between(since, until)
         if part.kind.is_target and len(times):
-            apart = np.abs(values - values[0]) > FIRM * np.ptp(commands.values, axis=0)
+            apart = np.abs(values - values[0]) > FIRM * spread
             # One joint alone may be a gripper that has closed on something.
             is_arm = len(part.entity.joints) > 1
             firm = apart.sum(axis=1) > is_arm
         else:
-            firm = (np.abs(values) > FIRM * np.abs(commands.values).max(axis=0)).any(axis=1)
+            firm = (np.abs(values) > FIRM * largest).any(axis=1)
         if np.diff(times, append=until)[firm].sum() > FROZEN:
             yield since, until
 

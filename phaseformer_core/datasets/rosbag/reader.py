@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...task import load_task
-from ..base import Files, Reader, ReadOptions
+from ..base import Files, Reader, ReadOptions, Recorded
 from ..demonstrations import Demonstrations
 
+EPISODE = re.compile(r"episode-(\d+)")  # the name of a bag in a recording
 _BAG = re.compile(r"(.*?)(?:_(\d{1,9}))?\.(db3|mcap|bag)(?:\.zstd)?", re.S)
 
 
@@ -47,6 +48,13 @@ class BagReader(Reader):
 
         label = read_label(files[0])
         return label.task if label else ""
+
+    def recorded(self, files: Files) -> Recorded:
+        from .episode_label import read_time
+
+        bag, time = files[0].resolve().parent, read_time(files[0])
+        name = EPISODE.fullmatch(bag.name)
+        return Recorded(time, bag.parent, int(name[1])) if name else Recorded(time)
 
     def guess_task(self, files: Files) -> str:
         from .conversion import require_topics

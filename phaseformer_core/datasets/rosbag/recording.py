@@ -1,7 +1,6 @@
 """Writes a recording: a folder with one rosbag2 bag for each saved episode."""
 
 import os
-import re
 import shutil
 import sqlite3
 import time
@@ -15,17 +14,20 @@ from ...backups import unused_path
 from ...errors import InputError
 from ...settings import convert
 from ...task import Pose, Task
+from ..base import WrongTask
 from ..demonstrations import check_route_name
 from ..notes import Notes
-from ..size_limits import MAX_EPISODE_BYTES
-from .collector import Collector
+from ..size_limits import MAX_EPISODE_BYTES, MAX_VALUES
+from .collector import VALUES, Collector
+from .conversion import demonstrated_runs
 from .episode_label import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, read_label
 from .episodes import cut_episodes
+from .message_buffer import MessageBuffer
 from .outages import find_outages
-from .serialisation import RawMessage, typestore
+from .reader import EPISODE
+from .serialisation import typestore
+from .sideways import refuse_sideways_driving
 from .topics import absolute
-
-_NAME = re.compile(r"episode-(\d+)")
 
 
 class Recording:
@@ -39,9 +41,9 @@ class Recording:
         self.folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=self.folder):
             pass  # Fail now if it is read-only, not after the first episode has been driven.
-        self._messages: list[RawMessage] = []
+        self._messages = MessageBuffer()
         self._label = Label(1, task.name)
-        self._bytes = 0
+        self._most = MAX_VALUES // (VALUES + task.state_size)  # messages that can be read back
         self._quiet = 0.0  # s from the last message to the episode's end
         self._is_open = False
 
@@ -51,7 +53,7 @@ class Recording:
     @property
     def episodes(self) -> list[Path]:
         """The saved bags, oldest first."""
-        named = ((_NAME.fullmatch(path.name), path) for path in self.folder.iterdir())
+        named = ((EPISODE.fullmatch(path.name), path) for path in self.folder.iterdir())
         return [path for _, path in sorted((int(name[1]), path) for name, path in named if name)]
 
     @property
@@ -102,15 +104,23 @@ class Recording:
         """
         if self._is_open:
             self._messages.append((absolute(topic), type_name, arrival_ns, bytes(content)))
-            self._bytes += len(content)
-            self._is_open = self._bytes < MAX_EPISODE_BYTES
+            is_full = self._messages.size >= MAX_EPISODE_BYTES or len(self._messages) >= self._most
+            self._is_open = not is_full
+
+    def end(self, arrival_ns: int) -> set[str]:
+        """Take no more, and forget what arrived from then on. Returns the topics that remain."""
+        earlier, self._messages, self._is_open = self._messages, MessageBuffer(), False
+        for message in (message for message in earlier if message[2] < arrival_ns):
+            self._messages.append(message)
+        return {message[0] for message in self._messages}
 
     def save(self, now_ns: int | None = None) -> Path:
         """End the episode and write it. After any failure it is kept, to save again or discard.
 
         It must read back as exactly one episode. One that has not moved yet goes on recording.
-        One in which a topic failed ends, and is refused but kept in the hidden .faulty/.
-        `now_ns` is on the clock of the arrivals, and shows a silence of all topics at the end.
+        One in which a topic failed, or that the task cannot hold, ends, and is refused but kept in
+        the hidden .faulty/. `now_ns` is on the clock of the arrivals, and shows a silence of all
+        topics at the end.
         """
         if not self.has_unsaved:
             raise InputError("no episode is being recorded; start one first")
@@ -122,7 +132,7 @@ class Recording:
             return self._store(self.folder / name)
         (faulty := self.folder / ".faulty").mkdir(exist_ok=True)
         kept = self._store(unused_path(faulty, name)).relative_to(self.folder)
-        raise InputError(f"not saved: {faults[0]}; redo it. What arrived is kept as {kept}")
+        raise InputError(f"not saved: {faults[0]}. What arrived is kept as {kept}")
 
     def _store(self, target: Path) -> Path:
         # rosbags puts its path in a URI unescaped, so it never sees the user's folder name.
@@ -140,7 +150,7 @@ class Recording:
 
     def discard(self) -> None:
         """Forget the unsaved episode, if there is one."""
-        self._messages, self._bytes, self._is_open = [], 0, False
+        self._messages, self._is_open = MessageBuffer(), False
 
     def delete_last(self) -> Path:
         """Move the newest episode into the hidden .deleted/, and return its path there."""
@@ -153,22 +163,28 @@ class Recording:
         return kept
 
     def _check(self, now_ns: int | None) -> list[str]:
-        """Outages and changes of frame, in words. Without any, raises unless it is one episode."""
+        """Its faults, each with the remedy. Without any, raises unless it is one episode."""
         collector, notes = Collector(self._task, {}, "not saved"), Notes()
+        collector.label = self._label
         for message in self._messages:
             if collector.wants(*message[:2]):
                 collector.add(message)
-        *runs, latest = collector.runs(notes)
+        runs = demonstrated_runs(collector, self._task, notes)
         if self._is_open:  # An episode that has ended hears nothing, which is no topic's fault.
-            self._quiet = max((now_ns or 0) - self._messages[-1][2], 0) / 1e9
-        if faults := collector.frame_changes + find_outages(latest, self._task, self._quiet):
-            return faults
-        count = len(cut_episodes([*runs, latest], self._task, notes, "not saved"))
+            self._quiet = max((now_ns or 0) - collector.latest, 0) / 1e9
+        if faults := collector.frame_changes + find_outages(runs[-1], self._task, self._quiet):
+            return [f"{fault}; redo it" for fault in faults]
+        try:
+            refuse_sideways_driving(runs, self._task, "this episode")
+        except WrongTask as error:
+            return [str(error)]
+        count = len(cut_episodes(runs, self._task, notes, "not saved"))
+        reasons = "; ".join(note for note in notes if note.startswith("splits"))
+        if count > 1 or (not count and reasons and self._label.correction):
+            pieces = count or "pieces"
+            raise InputError(f"not saved: it breaks into {pieces} ({reasons}); discard and redo it")
         if not count:
             raise InputError("not saved: the robot has not moved on command; drive it, or discard")
-        if count > 1:
-            reasons = "; ".join(note for note in notes if note.startswith("splits"))
-            raise InputError(f"not saved: it breaks into {count} ({reasons}); discard and redo it")
         return []
 
     def _write(self, path: Path) -> None:

@@ -14,6 +14,7 @@ class Steps(NamedTuple):
     states: np.ndarray  # (steps, state size), with angles unwrapped
     actions: np.ndarray  # (steps, action size)
     active: np.ndarray  # (steps,), whether any part has a velocity other than zero or a new target
+    times: np.ndarray  # (steps,), on the clock of the tracks
 
     def select(self, start: int, stop: int) -> "Steps":
         return Steps(*(array[start:stop] for array in self))
@@ -47,7 +48,7 @@ def resample(tracks: Tracks, task: Task) -> Steps | None:
             active |= values.any(axis=1)
         actions[:, part.columns] = values
     states = np.hstack([tracks[name].at(edges[:-1]) for name in task.entities])
-    return Steps(states, actions, active)
+    return Steps(states, actions, active, edges[:-1])
 
 
 def _first_command(tracks: Tracks, part: Part) -> float:

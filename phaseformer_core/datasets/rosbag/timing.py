@@ -25,7 +25,7 @@ def synchronise(
     times = {name: _undo_backlogs(arrivals[name], stamps[name]) for name in task.entities}
     # A teleop may send bursts of its own. Only one that came with late states was held up too.
     held_up = arrivals[robot][arrivals[robot] - times[robot] > LATE]
-    for role in (part.role for part in task.parts):
+    for role in (role for role in arrivals if role not in task.entities):
         first, last = (held_up.searchsorted(arrivals[role] + side) for side in (-LATE, LATE))
         spread = _spread_bursts(arrivals[role], stamps[role])
         times[role] = np.maximum.accumulate(np.where(first < last, spread, arrivals[role]))

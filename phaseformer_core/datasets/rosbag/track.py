@@ -20,7 +20,10 @@ class Track(NamedTuple):
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """The values interpolated at `times`, (len(times), size)."""
-        return np.stack([np.interp(times, self.times, c) for c in self.values.T], axis=-1)
+        # np.interp copies its arguments, which must not cost a whole track for a few times.
+        first, last = self.times.searchsorted([times.min(), times.max()]) if len(times) else (0, 0)
+        near = slice(max(first - 1, 0), last + 2)
+        return np.stack([np.interp(times, self.times[near], c) for c in self.values[near].T], -1)
 
     def means(self, edges: np.ndarray) -> np.ndarray:
         """The mean between each pair of `edges`, with each value held until the next."""
