@@ -65,7 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
         summaries.append({"protocol": protocol} | summarise(runs[-1], task))
         texts.append(describe(summaries[-1], rules if published else None))
 
-    pictures = [picture, picture.with_suffix(".gif")] if figures.shows_objects(task) else [picture]
+    is_animated = figures.shows_objects(task) or runs[0][0].people is not None
+    pictures = [picture, picture.with_suffix(".gif")] if is_animated else [picture]
     given = {k: v for k in (*DISTURBANCES, "max_speed") if (v := getattr(arguments, k)) is not None}
     kind = (simulator.task.simulator or {})["kind"]
     where = "the built-in simulator" if kind in SIMULATORS else kind

@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", help="a shipped task's name, or a task file")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DEMOS.npz")
     parser.add_argument(
-        "--episodes", type=integer(1, 100_000), default=1024, help="how many (default 1024)"
+        "--episodes", type=integer(1, 100_000), help="how many (default 1024, or a `driver`'s)"
     )
     add_seed(parser, "of the starts, waypoints and goals")
     add_json(parser)
@@ -28,8 +28,10 @@ def run(arguments: argparse.Namespace) -> None:
     task, output = load_task(arguments.task), arguments.output
     if output.suffix != ".npz":
         raise InputError(f"{output}: --output must end in .npz")
-    with tqdm(total=arguments.episodes, desc="planning", disable=None, leave=False) as bar:
-        demos = make_simulator(task).demonstrate(arguments.episodes, arguments.seed, bar.update)
+    simulator = make_simulator(task)
+    episodes = arguments.episodes or simulator.usual_episodes
+    with tqdm(total=episodes, desc="planning", disable=None, leave=False) as bar:
+        demos = simulator.demonstrate(episodes, arguments.seed, bar.update)
     backup = write_with_backup(output, lambda file: save_npz(demos, file, task))
     facts = {
         "task": task.name,

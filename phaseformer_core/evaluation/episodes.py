@@ -40,6 +40,7 @@ class Episode:
     reason: str  # why the controller stopped; "" if something else ended the episode
     driven: int  # steps before the stop
     episode_score: float | None
+    people: np.ndarray | None = None  # (steps + 1, n, 3): x, y and radius, if there are any
 
 
 def name_outcome(simulator: Simulator, reason: str) -> str:
@@ -67,7 +68,7 @@ def run_episode(
     period = 1 / simulator.task.rate
     controller.reset(seed)
     step = controller.step(simulator.reset(seed))
-    states, phases = [simulator.state.copy()], []
+    states, people, phases = [simulator.state.copy()], [simulator.people], []
     actions: list[np.ndarray] = []
     driven, silence = 0, 0.0
     while len(actions) < limit and not simulator.has_ended:
@@ -77,6 +78,7 @@ def run_episode(
             limit = driven + math.ceil(SETTLING / period - 1e-9)
         observation = simulator.step(step.action if step.done or not silence else None)
         states.append(simulator.state.copy())
+        people.append(simulator.people)
         actions.append(step.action)
         phases.append(step.phase)
         if ends_on_success and simulator.on_goal:
@@ -90,7 +92,8 @@ def run_episode(
             step = controller.stop("stale") or step
     outcome = name_outcome(simulator, step.reason or ("time_limit" if ends_on_success else ""))
     arrays = np.array(states), np.array(actions), np.array(phases)
-    return Episode(seed, *arrays, outcome, step.reason, driven, simulator.episode_score)
+    crowd = np.array(people, np.float32) if len(people[0]) else None
+    return Episode(seed, *arrays, outcome, step.reason, driven, simulator.episode_score, crowd)
 
 
 def evaluate(

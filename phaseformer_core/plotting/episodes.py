@@ -15,10 +15,11 @@ from PIL import Image
 from ..evaluation.episodes import Episode
 from ..files import replacing
 from ..sims.base import make_simulator, scene_of
-from ..sims.scene import Scene
+from ..sims.scene import Scene, Shape
 from ..task import Task
 
 ROLES = {"obstacle": "#b9bec6", "goal": "#bfe6c4", "object": "#6b7a8c", "robot": "#0072b2"}
+ROLES |= {"walkway": "#f7dce8", "person": "#b0407a"}
 ROUTES = ("#0072b2", "#5d3a9b", "#56b4e9", "#009e73")  # cool for success, warm for failure
 FAILURES = defaultdict(lambda: "#cc79a7", collision="#d1211b", missed="#e69f00", timeout="#8c510a")
 MOST_DRAWN = 512  # episodes of one colour; more would only blot it
@@ -33,9 +34,7 @@ def shows_objects(task: Task) -> bool:
 def draw_scene(axes: Axes, task: Task) -> Scene:
     """The shapes that never move, to scale and with y upwards."""
     scene = scene_of(task)
-    shapes = scene.fixed_shapes()
-    colours = [ROLES[shape.role] for shape in shapes]
-    axes.add_collection(PolyCollection([s.outline for s in shapes], color=colours, linewidth=0.3))
+    _draw_shapes(axes, scene.fixed_shapes())
     axes.set_aspect("equal")
     if limits := scene.bounds:
         axes.update_datalim([limits[::2], limits[1::2]])
@@ -49,12 +48,16 @@ def draw_episodes(axes: Axes, task: Task, episodes: Sequence[Episode]) -> list[L
     """Draw episodes in the colours of their routes and outcomes, and return a legend.
 
     It shows where the objects ended, and the robot's paths unless objects on a table are the
-    subject. With nothing to see from above, it shows the joints over time.
+    subject. With nothing to see from above, it shows the joints over time. People are where
+    they began the first episode.
     """
     has_map = shows_objects(task) or task.entities[task.robot].space.is_spatial
     scene = draw_scene(axes, task) if has_map else None
     if not has_map:
         axes.set(xlabel="seconds", ylabel="joint positions")
+    if scene and episodes and episodes[0].people is not None:
+        first = scene.moving_shapes(episodes[0].states[0], episodes[0].people[0])
+        _draw_shapes(axes, [shape for shape in first if shape.role == "person"])
     legend = []
     for (failed, label, colour), group in sorted(_groups(task, episodes).items()):
         drawn = group[:MOST_DRAWN]
@@ -111,7 +114,9 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     for step in range(0, longest + stride - 1, stride):
         canvas.restore_region(background)
         for mover, episode in zip(movers, shown.values(), strict=True):
-            shapes = scene.moving_shapes(episode.states.take(step, axis=0, mode="clip"))
+            now = min(step, len(episode.states) - 1)
+            people = None if episode.people is None else episode.people[now]
+            shapes = scene.moving_shapes(episode.states[now], people)
             mover.set_verts([shape.outline for shape in shapes])
             mover.set_color([ROLES[shape.role] for shape in shapes])
             figure.draw_artist(mover)
@@ -121,6 +126,11 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
         first.save(
             partial, save_all=True, append_images=rest, duration=pace, loop=0, optimize=False
         )
+
+
+def _draw_shapes(axes: Axes, shapes: Sequence[Shape]) -> None:
+    colours = [ROLES[shape.role] for shape in shapes]
+    axes.add_collection(PolyCollection([s.outline for s in shapes], color=colours, linewidth=0.3))
 
 
 def _robot_lines(task: Task, states: np.ndarray) -> list[np.ndarray]:

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..datasets.demonstrations import Demonstrations
+from ..datasets.scans import Scans
 from ..errors import InputError
 from ..settings import Settings, convert
 from ..task import Task
 from . import import_simulator
-from .scene import Scene
+from .scene import NOBODY, Scene
 
-EXPERT_SECONDS = 60.0  # for one demonstration, if the task has no `time_limit`
 EXPERT_ATTEMPTS = 100  # failures in a row, after which the expert is given up
 
 S = TypeVar("S", bound=Settings)
@@ -27,6 +27,14 @@ class Published(NamedTuple):
 
     steps: int
     ends_on_success: bool
+
+
+class Shown(NamedTuple):
+    """One demonstration, with an entry for each step."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    scans: Sequence[np.ndarray | None]
 
 
 class Simulator(ABC):
@@ -48,6 +56,12 @@ class Simulator(ABC):
     finished = False
     #: From 0 to 1, if the benchmark scores episodes.
     episode_score: float | None = None
+    #: How many episodes `demonstrate` gives by default.
+    usual_episodes = 1024
+    #: The most that one may take, if the task has no `time_limit`.
+    expert_seconds = 60.0
+    #: The number, from 0, of the demonstration that is being given; None in any other episode.
+    demonstration: int | None = None
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -71,7 +85,24 @@ class Simulator(ABC):
 
     def observe(self) -> np.ndarray | None:
         """What the sensors report of `state`, or None for a lost message."""
+        return self.sensed
+
+    @property
+    def sensed(self) -> np.ndarray:
+        """`state` as a demonstration keeps it: with no noise, but with any drift of odometry."""
         return self.state.copy()
+
+    def scan(self) -> np.ndarray | None:
+        """The laser's returns at this observation, (n, 2) m in the base's frame, if it has any.
+
+        None between two scans, and with no laser.
+        """
+        return None
+
+    @property
+    def people(self) -> np.ndarray:
+        """Where they are now, (n, 3): x, y and radius."""
+        return NOBODY
 
     @property
     def on_goal(self) -> bool:
@@ -125,26 +156,32 @@ class Simulator(ABC):
         )
 
     @property
+    def expert_is_done(self) -> bool:
+        """Whether a demonstration ends here."""
+        return self.on_goal
+
+    @property
     def has_expert(self) -> bool:
         """Whether the subclass has its own `expert` or `demonstrate`."""
         own = type(self)
         return (own.expert, own.demonstrate) != (Simulator.expert, Simulator.demonstrate)
 
     def demonstrate(
-        self, episodes: int = 1024, seed: int = 0, progress: Callable[[], object] = lambda: None
+        self,
+        episodes: int | None = None,
+        seed: int = 0,
+        progress: Callable[[], object] = lambda: None,
     ) -> Demonstrations:
         """Successful episodes of the `expert`. `progress` is called after each."""
         random, shown = np.random.default_rng([seed, 1]), []
-        for _ in range(episodes):
-            seeds = (int(random.integers(2**24, 2**31)) for _ in range(EXPERT_ATTEMPTS))
-            if not (episode := next(filter(None, map(self._run_expert, seeds)), None)):
-                raise InputError(
-                    f"task {self.task.name}: the expert failed {EXPERT_ATTEMPTS} times in a row; "
-                    "check the `goal`, or raise `time_limit`"
-                )
-            shown.append(episode)
-            progress()
-        return Demonstrations.from_episodes(shown, self.task.rate)
+        try:
+            for number in range(episodes or self.usual_episodes):
+                self.demonstration = number
+                shown.append(self._first_success(random))
+                progress()
+        finally:
+            self.demonstration = None
+        return join_shown(shown, self.task.rate)
 
     def reset(self, seed: int) -> np.ndarray:
         """Begin an episode, and return its first observation."""
@@ -188,7 +225,7 @@ class Simulator(ABC):
         self._set_state(state)
         self._action = np.where(self.task.is_target, self.state[self.task.moved_columns], 0.0)
         observation = self.observe()
-        return self.state.copy() if observation is None else observation
+        return self.sensed if observation is None else observation
 
     def _set_state(self, state: ArrayLike) -> None:
         self.state = np.array(state, float)
@@ -198,19 +235,38 @@ class Simulator(ABC):
                 f"{self.task.name} needs the {self._size} values {', '.join(self.task.state_names)}"
             )
 
-    def _run_expert(self, seed: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The states and actions of one episode up to its first success; None if it has none."""
+    def _first_success(self, random: np.random.Generator) -> Shown:
+        for _ in range(EXPERT_ATTEMPTS):
+            if shown := self._run_expert(int(random.integers(2**24, 2**31))):
+                return shown
+        raise InputError(
+            f"task {self.task.name}: the expert failed {EXPERT_ATTEMPTS} times in a row; "
+            "check the `goal` and the way to it, or raise `time_limit`"
+        )
+
+    def _run_expert(self, seed: int) -> Shown | None:
+        """One episode, until the expert is done; None if that is no success."""
         self.reset(seed)
-        states, actions = [self.state.copy()], []
-        for _ in range(round((self.task.time_limit or EXPERT_SECONDS) * self.task.rate)):
+        states, scans, actions = [self.sensed], [self.scan()], []
+        for _ in range(round((self.task.time_limit or self.expert_seconds) * self.task.rate)):
             actions.append(np.clip(np.array(self.expert(), float), *self.task.action_limits))
             self.step(actions[-1])
-            states.append(self.state.copy())
-            if self.has_ended or self.on_goal:
+            states.append(self.sensed)
+            scans.append(self.scan())
+            if self.has_ended or self.expert_is_done:
                 break
         if self.failure or not (actions and self.on_goal):
             return None
-        return np.array(states), np.array([*actions, actions[-1]])
+        return Shown(np.array(states), np.array([*actions, actions[-1]]), scans)
+
+
+def join_shown(shown: Sequence[Shown], rate: float) -> Demonstrations:
+    scans = [
+        Scans.of((step, points) for step, points in enumerate(episode.scans) if points is not None)
+        for episode in shown
+    ]
+    pairs = [(episode.states, episode.actions) for episode in shown]
+    return Demonstrations.from_episodes(pairs, rate, scans=scans if any(scans) else ())
 
 
 def read_settings(task: Task, kind: type[S], source: object = None) -> S:

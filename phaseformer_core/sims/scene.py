@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from ..task import Task
 
-Role = Literal["obstacle", "goal", "object", "robot"]
+Role = Literal["obstacle", "goal", "walkway", "object", "person", "robot"]
 Box = tuple[float, float, float, float]  # x from, x to, y from, y to
 
 MARKER = 0.1  # m, the drawn radius of an entity whose shape is not known
+WALKWAY = 0.04  # m, half the drawn width of a person's path
+NOBODY = np.empty((0, 3))
 
 
 class Shape(NamedTuple):
@@ -29,6 +32,8 @@ class Scene:
         goals: By default, a disc at each of the task's goals.
         outlines: Of entities by name, each in its own frame. By default a point is a dot, and a
             pose a triangle that points forward. Joints are not drawn.
+        walkways: The paths that people take, each a polyline.
+        people: Where they are, each as x, y and radius.
     """
 
     task: Task
@@ -36,15 +41,21 @@ class Scene:
     obstacles: Sequence[np.ndarray] = ()
     goals: Sequence[np.ndarray] | None = None
     outlines: Mapping[str, Sequence[np.ndarray]] = field(default_factory=dict)
+    walkways: Sequence[np.ndarray] = ()
+    people: np.ndarray = field(default_factory=NOBODY.copy)
 
     def fixed_shapes(self) -> list[Shape]:
-        """The goals, then the obstacles."""
+        """The walkways, the goals, then the obstacles."""
         goals = self._task_goals() if self.goals is None else self.goals
-        return [Shape("goal", g) for g in goals] + [Shape("obstacle", o) for o in self.obstacles]
+        legs = [leg for way in self.walkways for leg in pairwise(way)]
+        shapes = [Shape("walkway", _strip(*leg)) for leg in legs]
+        shapes += [Shape("goal", goal) for goal in goals]
+        return shapes + [Shape("obstacle", obstacle) for obstacle in self.obstacles]
 
-    def moving_shapes(self, state: ArrayLike) -> list[Shape]:
-        """The robot and the objects at `state`."""
-        shapes, task = [], self.task
+    def moving_shapes(self, state: ArrayLike, people: np.ndarray | None = None) -> list[Shape]:
+        """The people, by default the scene's own, then the robot and the objects at `state`."""
+        people, task = self.people if people is None else people, self.task
+        shapes = [Shape("person", disc(radius) + (x, y)) for x, y, radius in people]
         for name, entity in task.entities.items():
             if entity.space.is_spatial:
                 role: Role = "object" if name in task.passive else "robot"
@@ -65,6 +76,11 @@ class Scene:
         if self.task.entities[name].space.is_oriented:
             return [size * np.array([(1.5, 0), (-1, 0.8), (-1, -0.8)])]
         return [disc(size / 4)]
+
+
+def _strip(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    x, y = end - start
+    return placed(rectangle((0, np.hypot(x, y), -WALKWAY, WALKWAY)), (*start, np.arctan2(y, x)))
 
 
 def placed(outline: np.ndarray, pose: Sequence[float]) -> np.ndarray:

@@ -10,9 +10,11 @@ from phaseformer_core.sims.scene import Scene, Shape
 FRAME = "odom"
 #: Red, green and blue by role, from the lowest layer to the highest.
 COLOURS = {
+    "walkway": (0.98, 0.85, 0.9),
     "goal": (0.55, 0.85, 0.55),
     "obstacle": (0.35, 0.37, 0.42),
     "object": (0.9, 0.6, 0.2),
+    "person": (0.8, 0.3, 0.55),
     "robot": (0.2, 0.45, 0.9),
 }
 

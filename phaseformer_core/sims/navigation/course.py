@@ -12,6 +12,7 @@ from ...geometry import PoseLike, wrap
 SPACING = 0.02  # m of progress between two rows, at most
 SPIN_RADIUS = 0.6  # m of progress that a radian counts as, in a turn on the spot
 CUSP_PAUSE = 0.2  # s at rest, where the direction of travel changes abruptly
+STEERED_AWAY = 0.2  # rad; a smaller error of heading at the start needs no turn on the spot
 
 
 class Move(NamedTuple):
@@ -68,20 +69,24 @@ def lay_course(start: PoseLike, moves: Sequence[Move]) -> Course:
     return Course(poses, np.cumsum(steps), twists[of_row], paces[of_row], stops, waits[waits > 0])
 
 
-def course_through(corners: ArrayLike, radius: float) -> Course:
-    """Along a polyline, (corners, 2), whose corners are rounded to `radius` where that fits."""
+def course_through(corners: ArrayLike, radius: float, yaw: float | None = None) -> Course:
+    """Along a polyline, (corners, 2), whose corners are rounded to `radius` where that fits.
+
+    It begins with a turn on the spot if `yaw` is not along the first leg.
+    """
     points = np.asarray(corners, float) @ (1, 1j)
     legs = np.diff(points)
     legs = legs[abs(legs) > 1e-9]
     headings, straights = np.angle(legs), abs(legs)
     turns = [wrap(turn) for turn in np.diff(headings)]
     room = np.minimum(straights[:-1], straights[1:]) / 2
-    moves, cut = [], 0.0
+    swing = 0.0 if yaw is None else wrap(headings[0] - yaw)
+    moves, cut = [Move(turn=swing if abs(swing) > STEERED_AWAY else 0.0)], 0.0
     for straight, turn, most in zip(straights, turns, room, strict=False):
         slope = math.tan(abs(turn) / 2)
         fitted = min(radius, most / max(slope, 1e-9))
         fitted *= fitted >= radius / 2  # a driver would sooner turn on the spot
         moves += [Move(straight - cut - fitted * slope), arc(fitted, turn)]
         cut = fitted * slope
-    start = points[0].real, points[0].imag, headings[0]
+    start = points[0].real, points[0].imag, headings[0] - moves[0].turn
     return lay_course(start, [*moves, Move(straights[-1] - cut)])

@@ -49,6 +49,16 @@ class Driver:
     def has_arrived(self) -> bool:
         return bool(self._mind[_STOP] == len(self._stops))
 
+    @property
+    def row(self) -> int:
+        """Of the course, where the base was at the last command."""
+        return int(self._mind[_ROW])
+
+    def give_way(self) -> np.ndarray:
+        """The action for a period in which the way is not clear."""
+        self._mind[_SPEED] = 0.0
+        return np.zeros(self._size)
+
     def command(self, pose: np.ndarray) -> np.ndarray:
         """The action for the next period."""
         if self._drawn == len(self._draws):

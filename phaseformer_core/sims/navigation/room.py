@@ -9,11 +9,13 @@ from ...errors import InputError
 from ...geometry import wrap
 from .settings import Navigation
 
-START_DRAWS = 1000
+START_DRAWS, MOVE_DRAWS = 1000, 10
+WAY_MARGIN = 0.3  # m that moved furniture leaves beside the robot on its route
+FEW_BOXES, CACHED_TRAVEL = 16, 1.0
 
 
 def obstacles(room: Navigation, wall: float = 1e9) -> np.ndarray:
-    """The boxes, then four walls `wall` thick, as rows of (x from, x to, y from, y to)."""
+    """The furniture, the boxes and four walls `wall` thick: (x from, x to, y from, y to)."""
     width, height = room.size
     walls = [
         (-wall, 0, -wall, height + wall),
@@ -21,7 +23,43 @@ def obstacles(room: Navigation, wall: float = 1e9) -> np.ndarray:
         (-wall, width + wall, -wall, 0),
         (-wall, width + wall, height, height + wall),
     ]
-    return np.sort(np.reshape([*room.boxes, *walls], (-1, 2, 2)).astype(float)).reshape(-1, 4)
+    boxes = [*room.furniture.boxes, *room.boxes, *walls]
+    return np.sort(np.reshape(boxes, (-1, 2, 2)).astype(float)).reshape(-1, 4)
+
+
+def move_furniture(
+    room: Navigation, boxes: np.ndarray, ways: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """`obstacles`, with some furniture moved, but not into the way of the points `ways`, (n, 2)."""
+    boxes, furniture = boxes.copy(), room.furniture
+    for index in np.flatnonzero(random.random(len(furniture.boxes)) < furniture.moved):
+        least = min(room.radius + WAY_MARGIN, gaps(boxes[index], ways).min())
+        for shift in random.uniform(-furniture.by, furniture.by, (MOVE_DRAWS, 2)):
+            if gaps(moved := boxes[index] + shift.repeat(2), ways).min() >= least:
+                boxes[index] = moved
+                break
+    return boxes
+
+
+class NearbyBoxes:
+    """Spares a large floor's boxes from being tried one by one at every step."""
+
+    def __init__(self, boxes: np.ndarray) -> None:
+        self.all = self._kept = boxes
+        self._centre, self._reach = (0.0, 0.0), -math.inf
+
+    def within(self, reach: float, x: float, y: float) -> np.ndarray:
+        """At least those that are within `reach` of the point."""
+        if len(self.all) > FEW_BOXES and math.dist((x, y), self._centre) + reach > self._reach:
+            self._centre, self._reach = (x, y), reach + CACHED_TRAVEL
+            self._kept = self.all[gaps(self.all, np.array(self._centre)) <= self._reach]
+        return self._kept
+
+
+def gaps(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """From many boxes to one point, or from one box to many points. It is 0 inside."""
+    beyond = np.maximum(boxes[..., ::2] - points, points - boxes[..., 1::2]).clip(0)
+    return np.hypot(beyond[:, 0], beyond[:, 1])
 
 
 @kernel

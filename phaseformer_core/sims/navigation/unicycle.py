@@ -13,7 +13,7 @@ from ...compiling import inline, kernel
 from ...geometry import compose, exp, wrap
 from ...task import Task
 from ..base import Simulator
-from .room import clearance
+from .room import NearbyBoxes, clearance
 from .settings import Disturbances
 
 RAMP_STEP = 0.005  # s; a changing twist is held at its mean for this long
@@ -103,10 +103,12 @@ class Unicycle(Simulator):
         disturbances: Disturbances = UNDISTURBED,
     ) -> None:
         super().__init__(task)
-        self._boxes, self._radius, self._disturbances = boxes, float(radius), disturbances
+        self._boxes, self._radius = NearbyBoxes(boxes), float(radius)
+        self._disturbances = disturbances
         acceleration = disturbances.acceleration or math.inf
         self._limits = twist_limits(task, acceleration, radius)
         self._axes = task.moved_columns
+        self._top_speed = math.hypot(*abs(self._limits[:2, :2]).max(axis=0))
         self._random = np.random.default_rng(0)
         self.place(task.origin)
 
@@ -134,8 +136,8 @@ class Unicycle(Simulator):
         if self._time and self._is_lost():
             return None
         if not self._disturbances.noise:
-            return self.state.copy()
-        pose = self.state + self._random.normal(0.0, self._disturbances.noise, 3)
+            return self.sensed
+        pose = self.sensed + self._random.normal(0.0, self._disturbances.noise, 3)
         pose[2] = wrap(pose[2])
         return pose
 
@@ -149,7 +151,7 @@ class Unicycle(Simulator):
 
     def collides(self, state: ArrayLike) -> bool:
         x, y = np.asarray(state, float)[:2]
-        return clearance(x, y, self._boxes)[0] < self._radius
+        return clearance(x, y, self._boxes.all)[0] < self._radius
 
     def _receive(self, action: np.ndarray) -> None:
         if not self._is_lost():
@@ -171,8 +173,9 @@ class Unicycle(Simulator):
 
     def _move(self, seconds: float) -> None:
         body = self._body
+        boxes = self._boxes.within(self._radius + self._top_speed * seconds, body[0], body[1])
         if not self.failure and move_body(
-            body, self._command, seconds, self._limits, self._boxes, self._radius
+            body, self._command, seconds, self._limits, boxes, self._radius
         ):
             self.failure = "collision"
             body[3:] = 0.0
