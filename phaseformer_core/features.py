@@ -14,6 +14,7 @@ from .structs import Struct, array
 from .task import MAX_ACTION, MAX_STATE, Task
 
 WORLD = (0.0, 0.0, 0.0)
+MAX_AIM = MAX_STATE + MAX_ACTION  # see `write_features`
 
 
 class Features(Struct):
@@ -26,6 +27,7 @@ class Features(Struct):
     history: int  # steps
     routes: int  # 0 if there is no choice
     relative: bool
+    track: bool
     fine_count: int
     fine: np.ndarray = array(4)  # the scale of each close-up of the goal
     goal_radius: float
@@ -39,10 +41,12 @@ def describe_features(
     describe_task(features.layout, task)
     names = list(task.entities)
     features.gain[: task.action_size] = gain or 1.0
-    features.relative, features.history = inputs.relative, inputs.history
+    # On a track, actions are relative to the track's own.
+    features.track, features.relative = inputs.track, inputs.relative and not inputs.track
+    features.history = inputs.history
     features.robot = names.index(task.robot)
-    features.frame = names.index(task.frame) if inputs.relative and task.frame else NONE
-    features.goal, features.routes = NONE, routes if routes > 1 else 0
+    features.frame = names.index(task.frame) if features.relative and task.frame else NONE
+    features.goal, features.routes = NONE, routes if routes > 1 and not inputs.track else 0
     if task.goal and sees_goal(task, inputs):
         features.goal, features.goal_radius = names.index(task.goal.entity), task.goal.radius
         features.fine_count = len(inputs.fine)
@@ -61,12 +65,10 @@ def sees_goal(task: Task, inputs: Inputs) -> bool:
 def feature_sizes(task: Task, inputs: Inputs, routes: int = 1) -> tuple[list[int], int]:
     """How many features each entity has, and how many there are with the passive ones' start."""
     features = describe_features(Features.zeros(), task, inputs, routes)
-    window, out = np.zeros((inputs.history + 1, MAX_STATE)), np.zeros(64 * MAX_STATE, "f4")
+    window, out = np.zeros((inputs.history + 1, MAX_AIM)), np.zeros(64 * MAX_STATE, "f4")
     state, entities = window[0], range(len(task.entities))
-    sizes = [_write_entity(features, index, window, state, 0, out) for index in entities]
-    return [int(size) for size in sizes], int(
-        write_features(features, window, state, state, 0, out)
-    )
+    sizes = [int(_write_entity(features, index, window, state, 0, out)) for index in entities]
+    return sizes, int(write_features(features, window, state, state, 0, out))
 
 
 @inline
@@ -120,23 +122,44 @@ def _write_goal(
 
 
 @inline
+def _write_track(
+    layout: Layout, entity: EntityLayout, observation: np.ndarray, aim: np.ndarray, out: np.ndarray
+) -> int:
+    """The entity's error from the track, then the track's velocities for it.
+
+    Neither says where the robot is, so the network is the same for a route of any length.
+    """
+    first, last = entity.column, entity.end
+    spaces.difference(entity.space, aim[first:last], observation[first:last], out)
+    n = last - first
+    for index in range(layout.action_size):
+        if first <= layout.moved[index] < last and not layout.is_target[index]:
+            out[n] = aim[layout.state_size + index]
+            n += 1
+    return n
+
+
+@inline
 def _write_entity(
     features: Features,
     index: int,
     window: np.ndarray,
-    goal: np.ndarray,
+    aim: np.ndarray,
     route: int,
     out: np.ndarray,
 ) -> int:
     entity, now, n = features.layout.entities[index], window[0], 0
     frame = frame_at(features, now)
+    if features.track:
+        frame = spaces.frame_of(entity.space, aim[entity.column : entity.end], (0.0, 0.0))
+        n += _write_track(features.layout, entity, now, aim, out)
     # An entity is always at the origin of its own frame. With no goal to place it, the world does.
-    if index != features.frame:
+    elif index != features.frame:
         n += _write_state(entity, now, frame, out)
     elif index != features.goal:
         n += _write_state(entity, now, WORLD, out)
     if index == features.goal:
-        n += _write_goal(features, now, goal, frame, out[n:])
+        n += _write_goal(features, now, aim, frame, out[n:])
     if index == features.robot:
         for other in range(features.routes):
             out[n + other] = other == route
@@ -151,17 +174,18 @@ def write_features(
     features: Features,
     window: np.ndarray,
     start: np.ndarray,
-    goal: np.ndarray,
+    aim: np.ndarray,
     route: int,
     out: np.ndarray,
 ) -> int:
     """Write each entity's features, then where the passive ones began. Returns how many there are.
 
-    `window[k]` is the observation k steps ago. `start` and `goal` are laid out as observations.
+    `window[k]` is the observation k steps ago. `start` is laid out as an observation. So is `aim`,
+    the goal; on a track it is the track's state, followed by its action.
     """
     layout, n = features.layout, 0
     for index in range(layout.entity_count):
-        n += _write_entity(features, index, window, goal, route, out[n:])
+        n += _write_entity(features, index, window, aim, route, out[n:])
     for index in range(layout.entity_count):
         if layout.entities[index].is_passive:
             n += _write_state(layout.entities[index], start, WORLD, out[n:])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from .compiling import inline
 
 Pose = tuple[float, float, float]
 PoseLike = Sequence[float] | np.ndarray
+Angle = TypeVar("Angle", float, np.ndarray)
 
 
 @inline
-def wrap(angle: float) -> float:
+def wrap(angle: Angle) -> Angle:
     """The same angle in [-π, π)."""
     return angle - math.tau * ((angle + math.pi) // math.tau)
 

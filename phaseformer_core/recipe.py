@@ -13,6 +13,7 @@ from .task import Task
 
 MAX_HISTORY = 8
 MAX_CHUNK = 64
+ROLES = ("with_objects", "robot_only")  # sections of a file that hold for some tasks only
 
 Width = Annotated[int, Meta(ge=4, le=2048)]
 Depth = Annotated[int, Meta(ge=1, le=16)]
@@ -36,6 +37,7 @@ class Inputs(Settings, frozen=True):
     goal: bool = False  # see the offset to the goal of an object
     fine: Annotated[tuple[Positive, ...], Meta(max_length=4)] = ()  # close-ups, in tolerances
     route: bool = False  # see which route to take: that of the nearest demonstrated start
+    track: bool = False  # see the error from the route's track, and add to its mean command
     history: Annotated[int, Meta(ge=0, le=MAX_HISTORY)] = 0  # steps of past motion
     scaling: Literal["spread", "range"] = "spread"  # to unit variance, or to [-1, 1]
 
@@ -143,22 +145,23 @@ def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None =
     """A shipped recipe by name, or a recipe file, as it applies to `task`, with `changes`.
 
     A file may name another that it `extends`, and give settings `with_objects` that hold only
-    for tasks with an object (`Task.has_objects`). It `borrows` whole sections from other recipes,
+    for tasks with an object (`Task.has_objects`), or `robot_only` for those that observe nothing
+    else. It `borrows` whole sections from other recipes,
     in place of those that it inherits: `borrows: {inputs: default}`.
     """
     path = locate("recipe", recipe)
-    # Both are checked, so that a mistake does not wait for another task to show.
-    by_role = [convert(_resolve(path, objects), Recipe, path) for objects in (False, True)]
-    if not changes:
-        return by_role[task.has_objects]
-    return convert(merge(_resolve(path, task.has_objects), changes), Recipe, path)
+    role = "with_objects" if task.has_objects else "" if task.passive else "robot_only"
+    # All are checked, so that a mistake does not wait for another task to show.
+    by_role = {each: convert(_resolve(path, each), Recipe, path) for each in ("", *ROLES)}
+    return convert(merge(_resolve(path, role), changes), Recipe, path) if changes else by_role[role]
 
 
-def _resolve(path: Path, objects: bool, depth: int = 0) -> dict[str, Any]:
+def _resolve(path: Path, role: str, depth: int = 0) -> dict[str, Any]:
     content = read_yaml(path)
-    parent, special = content.pop("extends", None), content.pop("with_objects", {})
-    if not isinstance(special, dict):
-        raise InputError(f"{path}: `with_objects` must hold sections of a recipe")
+    parent, special = content.pop("extends", None), {key: content.pop(key, {}) for key in ROLES}
+    for key, sections in special.items():
+        if not isinstance(sections, dict):
+            raise InputError(f"{path}: `{key}` must hold sections of a recipe")
     borrowed = content.pop("borrows", {})
     if not isinstance(borrowed, dict):
         raise InputError(
@@ -170,11 +173,11 @@ def _resolve(path: Path, objects: bool, depth: int = 0) -> dict[str, Any]:
     @cache
     def other(name: str) -> dict[str, Any]:
         beside = shipped("recipe").get(name, path.parent / name)
-        return _resolve(locate("recipe", beside), objects, depth + 1)
+        return _resolve(locate("recipe", beside), role, depth + 1)
 
     base = {} if parent is None else other(str(parent))
     base = base | {key: other(str(name)).get(key, {}) for key, name in borrowed.items()}
-    return merge(merge(base | {"name": path.stem}, content), special if objects else {})
+    return merge(merge(base | {"name": path.stem}, content), special.get(role, {}))
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

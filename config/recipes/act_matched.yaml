@@ -1,3 +1,4 @@
 # `act` with the default recipe's inputs and augmentation.
 extends: act
 borrows: {inputs: default, augmentation: default}
+inputs: {track: false}  # or it would be handed the mean command

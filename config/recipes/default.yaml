@@ -1,10 +1,18 @@
-# For a robot that is alone: follow the routes shown, inside a corrective tube.
+# Follow the routes shown, inside a corrective tube.
 inputs: {relative: true, ahead: true, route: true}
 network: {backbone: mlp, width: 96, depth: 3}
 phase: {clock: progress, noise: 0.02}
 score: {weight: 0.1, references: 128}
 augmentation: {tube: 0.05, gain: 2, drop_pauses: true}
 training: {steps: 2500, span: 40, batch: 512, loss: l1, learning_rate: 0.01, warmup: 0.02}
+
+# For a task that observes nothing but the robot: steer along the mean of each way.
+robot_only:
+  inputs: {track: true}
+  network: {width: 48, depth: 2}
+  phase: {enabled: false, noise: 0}
+  score: {weight: 0}
+  training: {steps: 1200, span: null, batch: 256}
 
 # For a robot that moves something: plan ahead, in the object's frame, towards its goal.
 with_objects:

@@ -1,3 +1,4 @@
 # `diffusion` with the default recipe's inputs and augmentation.
 extends: diffusion
 borrows: {inputs: default, augmentation: default}
+inputs: {track: false}  # or it would be handed the mean command

@@ -1,5 +1,6 @@
 """The forward speed v and the turn rate ω of a wheeled base."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from ..geometry import between, compose, exp, log
 from ..spaces import SE2, Space
 from .base import ActionKind, Steering
+
+STEEPEST = 0.6  # rad
 
 
 class Twist(ActionKind):
@@ -44,12 +47,14 @@ class Twist(ActionKind):
 
     @staticmethod
     def correct(action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering) -> None:
-        """v −= g e_forward, and ω −= g² (v / v̄²) e_side + 2 g e_heading.
+        """v −= g e_forward, and ω −= 2 g (e_heading + g e_side / 2v).
 
-        That is critically damped at the typical speed v̄, forwards or backwards.
+        That is critically damped, forwards or backwards, down to a third of the typical speed. The
+        last term is the angle at which the path is approached, and is limited.
         """
         forward, side, heading, v = error[0], error[1], error[2], gains[0] * action[0]
-        steer = by.gain**2 * v / by.speed**2 * side + 2 * by.gain * heading
+        approach = by.gain * side * v / (2 * max(v * v, (by.speed / 3) ** 2))
+        steer = 2 * by.gain * (heading + STEEPEST * math.tanh(approach / STEEPEST))
         error[0] -= by.gain * forward * by.period
         error[1] += v * heading * by.period
         error[2] -= steer * by.period

@@ -1,5 +1,8 @@
 """The limits that a controller keeps, from what was shown. None rests on one sample."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import median_filter
 from scipy.spatial import cKDTree
@@ -13,36 +16,61 @@ from ..runtime.policy_file import Envelope, Targets
 from ..runtime.state import MAX_PATHS, MAX_STARTS
 from ..task import Task
 
+#: In m. A localiser such as AMCL corrects a base's pose by up to about 0.2 m and a few degrees at
+#: once. The base must get through that, and steer back from it, however slowly it drives.
+MAP_CORRECTION, ROOM_TO_RETURN = 0.35, 0.5
+
+
+class Coverage(NamedTuple):
+    """How far demonstrations lie from what a policy keeps of them."""
+
+    distance: float
+    is_added: bool  # to the starts' own spacing, since a start is itself that far from a track
+
 
 def measure_envelope(
-    task: Task, demos: Demonstrations, routes: np.ndarray, scales: Scales
-) -> tuple[Envelope, dict[str, np.ndarray]]:
-    """The limits, and the `starts` and `paths` that distances are taken from."""
-    columns, embed = task.robot_columns, Embedding(task, scales.radius, scales.units)
-    chosen = np.sort(np.random.default_rng(0).permutation(len(demos))[:MAX_STARTS])
-    demos = demos.select(chosen)
-    phases = int(np.clip(demos.lengths.mean() / 2, 128, 2048))
-    every_path = demos.over_phase(task, phases)[..., columns]
-    paths = every_path[_spread_out(embed(every_path[:, :: phases // 16]))]
-    points, starts = embed(demos.states[:, columns]), every_path[:, 0]
-    kept = embed(paths).reshape(-1, points.shape[1])
-    uncovered = np.quantile(cKDTree(kept).query(points[:: 1 + len(points) // 20_000])[0], 0.999)
-    gaps = cKDTree(points[demos.episode_starts]).query(points[demos.episode_starts], 2)[0][:, 1]
-    spacing = min(2 * np.quantile(gaps, 0.9), scales.length) if len(gaps) > 1 else 0
+    task: Task, demos: Demonstrations, names: Sequence[str], coverage: Coverage, scales: Scales
+) -> Envelope:
+    """`names` has the name that was given to each demonstration's route."""
+    length, embed = scales.length, Embedding(task, scales.radius, scales.units)
+    points = embed(demos.states[:, task.robot_columns])
+    spacing = min(_spacing(points[demos.episode_starts], np.array(names)), length)
+    uncovered = min(coverage.distance, length)
+    stray = 0.5 * length + (uncovered + spacing if coverage.is_added else max(uncovered, spacing))
+    metre = any(part.kind.in_body_frame for part in task.parts) / task.unit  # 0 with no base
     steps = np.linalg.norm(_steps(points, demos), axis=1, keepdims=True)
-    envelope = Envelope(
+    return Envelope(
         *_action_limits(task, demos, scales),
         radius=scales.radius,
-        slack=0.05 * scales.length,
-        stall=0.14 * scales.length,
-        start=float(0.35 * scales.length + spacing),
-        stray=float(0.5 * scales.length + max(min(uncovered, scales.length), spacing)),
-        jump=0.2 * scales.length,
+        slack=0.05 * length,
+        stall=0.14 * length,
+        start=0.35 * length + spacing,
+        stray=max(stray, ROOM_TO_RETURN * metre),
+        jump=max(0.2 * length, MAP_CORRECTION * metre),
         speed=float(MARGIN * task.rate * sustained(steps, demos)[0]),
         units=tuple(scales.units.tolist()),
     )
-    tensors = {"starts": starts.astype(np.float32), "paths": paths.astype(np.float32)}
-    return envelope, tensors | {"start_routes": routes[chosen].astype(np.int8)}
+
+
+def cover_with_paths(
+    task: Task, demos: Demonstrations, scales: Scales
+) -> tuple[np.ndarray, Coverage]:
+    """A few demonstrations that stand for all, (count, phases, the robot's size)."""
+    columns, embed = task.robot_columns, Embedding(task, scales.radius, scales.units)
+    demos = demos.select(np.sort(np.random.default_rng(0).permutation(len(demos))[:MAX_STARTS]))
+    phases = int(np.clip(demos.lengths.mean() / 2, 128, 2048))
+    every_path = demos.over_phase(task, phases)[..., columns]
+    paths = every_path[_spread_out(embed(every_path[:, :: phases // 16]))]
+    points = embed(demos.states[:: 1 + len(demos.states) // 20_000, columns])
+    gaps = cKDTree(embed(paths).reshape(-1, points.shape[1])).query(points)[0]
+    return paths.astype(np.float32), Coverage(float(np.quantile(gaps, 0.999)), is_added=False)
+
+
+def _spacing(starts: np.ndarray, names: np.ndarray) -> float:
+    """How far a new start may lie from those of its route, going by how far they lie apart."""
+    groups = (starts[names == name][:MAX_STARTS] for name in set(names))
+    gaps = [cKDTree(group).query(group, 2)[0][:, 1] for group in groups if len(group) > 1]
+    return 2 * float(np.quantile(np.concatenate(gaps), 0.9)) if gaps else 0.0
 
 
 def measure_targets(task: Task, demos: Demonstrations, scales: Scales) -> Targets | None:

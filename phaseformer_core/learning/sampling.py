@@ -27,6 +27,9 @@ from .augmentation import mirror_actions, mirror_states
 from .score import action_scores
 
 BANDWIDTH = 0.1  # lengths, where the recipe gives none
+#: On a track, the least and the most by which a sample's tube is scaled. The network must hold the
+#: robot to millimetres, and also bring it back from as far as it may be resumed.
+TRACK_TUBE = 0.1, 6.0
 
 
 class Batch(NamedTuple):
@@ -45,7 +48,7 @@ class _Table(NamedTuple):
     states: np.ndarray
     actions: np.ndarray
     scores: np.ndarray
-    goals: np.ndarray
+    aims: np.ndarray  # see `write_features`
     routes: np.ndarray
     phases: np.ndarray
     steps_before: np.ndarray
@@ -73,6 +76,9 @@ class Sampler:
         spread[task.angle_columns] /= scales.radius
         self._tube = augmentation.tube * spread[task.robot_columns] * scales.units
         self._steering = Steering(augmentation.gain * scales.frequency, scales.speed, 1 / task.rate)
+        self._rows = np.arange(len(self._table.states))
+        if recipe.inputs.track:
+            self._rows = _by_rarity(self._table.actions[:, ~task.is_target])
         self.scaling = self._measure_scaling()
 
     def draw(self, size: int, random: np.random.Generator) -> Batch:
@@ -89,23 +95,23 @@ class Sampler:
 
     def _draw_unscaled(self, size: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
         table, recipe, augmentation = self._table, self._recipe, self._recipe.augmentation
-        rows = random.integers(len(table.states), size=size)
+        rows = self._rows[random.integers(len(self._rows), size=size)]
         ages = np.minimum(np.arange(recipe.inputs.history + 1), table.steps_before[rows, None])
         windows = table.states[rows[:, None] - ages]
-        goals = table.goals[rows]
-        if augmentation.hindsight:
+        aims = table.aims[rows]
+        if augmentation.hindsight and not recipe.inputs.track:
             later = random.integers(*augmentation.horizon, size=size, endpoint=True)
             chosen = random.random(size) < augmentation.hindsight
-            goals[chosen] = table.states[
-                (rows + np.minimum(later, table.steps_after[rows]))[chosen]
-            ]
+            aims[chosen] = table.states[(rows + np.minimum(later, table.steps_after[rows]))[chosen]]
         noise = random.standard_normal((size, len(self._tube)), np.float32)
+        if recipe.inputs.track:
+            noise *= np.exp(random.uniform(*np.log(TRACK_TUBE), (size, 1)))
         errors = as_observations(self._task, self._tube * noise)
         features = np.empty((size, self.features), np.float32)
         actions = np.empty((size, recipe.actions.chunk, table.actions.shape[1]), np.float32)
         score = table.scores[rows]
         settings = self._described, recipe.actions.achieved, self._steering
-        _fill(*settings, table, rows, windows, goals, errors, features, actions, score)
+        _fill(*settings, table, rows, windows, aims, errors, features, actions, score)
         return features, table.phases[rows], actions, score
 
     def _measure_scaling(self) -> dict[str, np.ndarray]:
@@ -132,6 +138,15 @@ class Sampler:
         return {name: values.astype(np.float32) for name, values in scaling.items()}
 
 
+def _by_rarity(velocities: np.ndarray) -> np.ndarray:
+    """Rows to draw from, in which a metre of docking is not lost in a kilometre of cruising."""
+    bins = (4 * velocities / (np.abs(velocities).max(axis=0) + 1e-12)).round()
+    keys = bins @ np.sqrt(np.arange(2, 2 + bins.shape[1]))
+    _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = counts[kinds] ** -0.5
+    return np.random.default_rng(0).choice(len(keys), 1 << 16, p=weights / weights.sum())
+
+
 def _tabulate(
     task: Task, demos: Demonstrations, routes: np.ndarray, recipe: Recipe, scales: Scales
 ) -> _Table:
@@ -155,21 +170,21 @@ def _tabulate(
         states,
         actions,
         scores,
-        goals,
+        np.hstack([states, actions]) if recipe.inputs.track else goals,
         np.repeat(routes, demos.lengths),
         demos.phases,
         before,
         after,
     )
     # A mirror image heads for the mirrored goal, which an object's policy must be told of.
-    is_sound = (has_goal or not task.has_objects) and not routes.any()
+    is_sound = (has_goal or not task.has_objects) and not (routes.any() or recipe.inputs.track)
     if not (recipe.augmentation.mirror and task.mirror and is_sound):
         return table
     image = table._replace(
         states=mirror_states(task, states),
         actions=mirror_actions(task, actions, not recipe.actions.achieved),
         scores=mirror_actions(task, scores, False),
-        goals=mirror_states(task, goals),
+        aims=mirror_states(task, goals),
     )
     return _Table(*(np.concatenate(pair) for pair in zip(table, image, strict=True)))
 
@@ -182,7 +197,7 @@ def _fill(
     table: _Table,
     rows: np.ndarray,
     windows: np.ndarray,
-    goals: np.ndarray,
+    aims: np.ndarray,
     errors: np.ndarray,
     features: np.ndarray,
     actions: np.ndarray,
@@ -195,16 +210,17 @@ def _fill(
         for state in window:
             displace_robot(layout, state, error)
         start = table.states[row - table.steps_before[row]]
-        write_features(described, window, start, goals[sample], table.routes[row], features[sample])
+        write_features(described, window, start, aims[sample], table.routes[row], features[sample])
         angle = -frame_at(described, window[0])[2]
         cos, sin = math.cos(angle), math.sin(angle)
         rotate_action(layout, score[sample], cos, sin)
         for step in range(actions.shape[1]):
+            shown = table.actions[row + min(step, table.steps_after[row])]
             for index in range(len(action)):
-                action[index] = table.actions[row + min(step, table.steps_after[row]), index]
+                action[index] = shown[index]
             correct_action(layout, action, error, described.gain, steering)
             if not achieved:
                 shift_targets(described, window[0], action, -1.0)
             rotate_action(layout, action, cos, sin)
             for index in range(len(action)):
-                actions[sample, step, index] = action[index]
+                actions[sample, step, index] = action[index] - described.track * shown[index]

@@ -11,16 +11,14 @@ from msgspec.structs import replace
 from ..datasets.demonstrations import Demonstrations
 from ..errors import InputError
 from ..recipe import Recipe, load_recipe
-from ..response.fitting import anticipated, fit_response
-from ..routes.forks import find_routes
-from ..routes.scales import Scales, in_units, measure_scales
-from ..runtime.policy_file import Description, Policy, Targets, Timing
+from ..routes.teaching import Teaching
+from ..runtime.policy_file import Description, Policy, Timing
 from ..task import Task, load_task
-from .augmentation import drop_pauses
 from .envelope import measure_envelope, measure_targets
 from .gradient_descent import Trainer
 from .methods import Model, installed_method
 from .regression import Regression
+from .route_tables import RouteTables, tabulate_routes
 from .sampling import Sampler
 
 MOST_SPANS = 12
@@ -45,15 +43,12 @@ def train(
     task = load_task(task)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, task)
     _check(task, demos, recipe)
-    response = fit_response(task, demos)
-    shown = demos = anticipated(task, demos, response) if recipe.inputs.ahead else demos
-    demos = drop_pauses(task, demos) if recipe.augmentation.drop_pauses else demos
-    recipe = _lengthened(recipe, demos)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; train with --device cpu")
-    scales, routes = measure_scales(task, demos, response), np.zeros(len(demos), int)
-    if recipe.inputs.route:
-        routes = find_routes(in_units(task, demos, scales.units), task).labels
+    teaching = Teaching(task, demos, recipe.inputs.ahead)
+    tables = tabulate_routes(teaching, recipe)
+    demos, routes, scales = tables.examples, tables.example_ways, teaching.scales
+    recipe = _lengthened(recipe, demos)
     order = np.random.default_rng(seed).permutation(len(demos))
     count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
     sampler, held_out = Sampler(task, demos, routes, recipe, scales, np.sort(order[count:])), None
@@ -73,32 +68,36 @@ def train(
     )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    targets = measure_targets(task, shown, scales)
-    return package(task, demos, routes, recipe, model, sampler.scaling, scales, targets)
+    return package(teaching, tables, recipe, model, sampler.scaling)
 
 
 def package(
-    task: Task,
-    demos: Demonstrations,
-    routes: np.ndarray,
+    teaching: Teaching,
+    tables: RouteTables,
     recipe: Recipe,
     model: Model,
     scaling: dict[str, np.ndarray],
-    scales: Scales,
-    targets: Targets | None,
 ) -> Policy:
     """A trained model, with all that the controller must know of its demonstrations."""
-    envelope, tensors = measure_envelope(task, demos, routes, scales)
-    exported = model.export()
-    durations = (demos.lengths - 1) / task.rate
-    goal_from = 0.5 if _begins_on_goal(task, demos) else 0.0
-    timing = Timing(recipe.phase.clock, float(durations.mean()), float(durations.max()), goal_from)
-    settings = recipe.inputs, recipe.actions, int(routes.max()) + 1, timing, envelope
-    networks = exported.network, exported.estimator, exported.engine
+    task, scales, exported = teaching.task, teaching.scales, model.export()
+    durations = (tables.examples.lengths - 1) / task.rate
     description = Description(
-        task, msgspec.to_builtins(recipe), *settings, scales.response, targets, *networks
+        task=task,
+        recipe=msgspec.to_builtins(recipe),
+        inputs=recipe.inputs,
+        actions=recipe.actions,
+        ways=tables.ways,
+        timing=Timing(recipe.phase.clock, float(durations.mean()), float(durations.max())),
+        envelope=measure_envelope(task, tables.moving, teaching.names, tables.coverage, scales),
+        response=scales.response,
+        targets=measure_targets(task, teaching.shown, scales),
+        network=exported.network,
+        estimator=exported.estimator,
+        engine=exported.engine,
+        named=tuple(filter(None, dict.fromkeys(teaching.names))),
+        notes=teaching.notes,
     )
-    return Policy(description, tensors | exported.tensors | scaling)
+    return Policy(description, tables.tensors | exported.tensors | scaling)
 
 
 def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:
@@ -107,8 +106,11 @@ def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:
         raise InputError(
             f"recipe {recipe.name}: `actions.achieved` needs `action.servo` in task {task.name}"
         )
-    if not len(drop_pauses(task, demos)):
-        raise InputError("the robot never moves in these demonstrations; record some where it does")
+    if recipe.inputs.track and (task.passive or recipe.actions.achieved):
+        raise InputError(
+            f"recipe {recipe.name}: `inputs.track` is for a task that observes only the robot, and "
+            "excludes `actions.achieved`; set it to false"
+        )
 
 
 def _lengthened(recipe: Recipe, demos: Demonstrations) -> Recipe:
@@ -120,16 +122,6 @@ def _lengthened(recipe: Recipe, demos: Demonstrations) -> Recipe:
     return replace(
         recipe, training=replace(training, steps=int(factor * training.steps), span=None)
     )
-
-
-def _begins_on_goal(task: Task, demos: Demonstrations) -> bool:
-    """Whether most episodes are round trips, which must not end where they begin."""
-    if not task.goal:
-        return False
-    goals = task.entities[task.goal.entity].space.positions(np.array(task.goal.states))
-    starts = demos.states[demos.episode_starts, task.columns(task.goal.entity)]
-    distances = np.linalg.norm(starts[:, None, : goals.shape[1]] - goals, axis=2).min(axis=1)
-    return bool(np.median(distances) < 2 * task.goal.tolerance)
 
 
 def _fingerprint(demos: Demonstrations, *settings: object) -> str:

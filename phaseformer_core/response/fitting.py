@@ -99,9 +99,14 @@ def anticipated(task: Task, demos: Demonstrations, response: Response) -> Demons
 
     A robot that answers late then looks like one that answers at once (a Smith predictor).
     """
-    states = np.array(demos.states, float, order="C")
-    _move_all(make_layout(task), states, replayed(task, demos, response)[1])
-    return replace(demos, states=states)
+    return replace(demos, states=moved_by(task, demos.states, replayed(task, demos, response)[1]))
+
+
+def moved_by(task: Task, states: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Each of `states` after a row of `distances`, the integral of each velocity in an action."""
+    states = np.array(states, float, order="C")
+    _move_all(make_layout(task), states, np.ascontiguousarray(distances, float))
+    return states
 
 
 def _comparable(task: Task, demos: Demonstrations, values: np.ndarray) -> np.ndarray:

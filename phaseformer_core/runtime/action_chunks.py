@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
-
 from ..compiling import inline
 from ..features import frame_at, shift_targets
 from ..geometry import wrap
 from ..layout import NONE, rotate_action
 from ..spaces.joints import distance
-from .state import EpisodeState, StepSettings
+from . import tracks
+from .state import EpisodeState, StepArrays, StepSettings
 
 EARLY = 0.25  # of a period: an observation this much ahead of its time still counts
 SKIP = 2  # steps of the plan for each step in which nothing happens
@@ -54,17 +53,19 @@ def age_plan(settings: StepSettings, episode: EpisodeState, ticks: int) -> bool:
 
 
 @inline
-def add_plan(settings: StepSettings, episode: EpisodeState, output: np.ndarray) -> None:
+def add_plan(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
     """Average the network's chunk into the plan; each older one weighs `blend` times less."""
     features, action = settings.features, episode.scratch
     size, angle = features.layout.action_size, frame_at(features, episode.latest)[2]
-    cos, sin = math.cos(angle), math.sin(angle)
+    cos, sin, output = math.cos(angle), math.sin(angle), arrays.memory[settings.output_at :]
     for step in range(settings.chunk):
         for index in range(size):
             scaled = output[step * size + index] * settings.action_unit[index]
             action[index] = scaled + settings.action_mean[index]
         rotate_action(features.layout, action, cos, sin)
-        if not settings.achieved:
+        if features.track:
+            tracks.add_command(settings, episode, arrays, step, action)
+        elif not settings.achieved:
             shift_targets(features, episode.latest, action, 1.0)
         episode.plan_weights[step] = settings.blend * episode.plan_weights[step] + 1
         for index in range(size):

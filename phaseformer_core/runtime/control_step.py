@@ -8,7 +8,7 @@ from ..compiling import inline, kernel
 from ..features import write_features
 from ..layout import add_travel, embed_robot, move_robot
 from ..response.model import follow
-from . import action_chunks, commands, distances, monitors, phase_clock
+from . import action_chunks, commands, distances, monitors, phase_clock, resuming, tracks
 from .inference.operations import run
 from .reasons import FIRST_MONITOR, GOAL, PHASE, RUNNING, TIME_LIMIT
 from .state import ESTIMATOR, EpisodeState, StepArrays, StepSettings
@@ -28,7 +28,9 @@ def _track(
     for index in range(layout.state_size):
         episode.latest[index] = observation[index]
         if not episode.seen:
-            episode.start[index] = episode.measured[index] = observation[index]
+            episode.measured[index] = observation[index]
+        if not episode.has_way:
+            episode.start[index] = observation[index]
     for index in range(layout.action_size):
         episode.last_travel[index] = episode.travel[index]
     add_travel(layout, episode.measured, episode.latest, episode.travel)
@@ -44,24 +46,35 @@ def _track(
 
 @inline
 def _locate(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
-    """Place the robot against its demonstrations and its goal. The first step chooses the route."""
+    """Place the robot against its demonstrations and its goal. The first step chooses the way."""
     layout = settings.features.layout
     for index in range(layout.point_size):
         episode.last_point[index] = episode.point[index]
     embed_robot(layout, episode.latest, settings.radius, settings.point_weights, episode.point)
     episode.goal_error = distances.goal_error(settings, episode.latest)
-    if episode.seen == 1:
-        nearest, episode.start_distance = distances.nearest_start(
-            arrays.starts, episode.point, episode
-        )
-        episode.route = arrays.start_routes[nearest]
+    if episode.seen == 1 and episode.is_resuming:
+        resuming.resume(settings, episode, arrays)
+    elif episode.seen == 1:
+        nearest = distances.nearest_start(arrays, episode.point, episode.asked_route)
+        episode.way, episode.start_distance = nearest
+        episode.has_way = episode.start_distance <= settings.start or not settings.guards
+
+
+@inline
+def _set_aim(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
+    if settings.features.track:
+        tracks.set_aim(settings, episode, arrays)
+    elif episode.seen == 1:
+        for index in range(settings.features.layout.state_size):
+            episode.aim[index] = settings.goals[0, index]
 
 
 @inline
 def _write_inputs(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) -> None:
     memory, scaling = arrays.memory, arrays.scaling
-    goal = settings.goals[0]
-    write_features(settings.features, episode.window, episode.start, goal, episode.route, memory)
+    write_features(
+        settings.features, episode.window, episode.start, episode.aim, episode.way, memory
+    )
     for index in range(scaling.shape[1]):
         value = (memory[index] - scaling[0, index]) * scaling[1, index]
         memory[index] = min(value, FEATURE_LIMIT) if value > -FEATURE_LIMIT else -FEATURE_LIMIT
@@ -70,13 +83,14 @@ def _write_inputs(settings: StepSettings, episode: EpisodeState, arrays: StepArr
 @inline
 def _reason(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> int:
     """Why the episode ends at this observation, or RUNNING. Also sets the monitors' speed scale."""
-    episode.speed_scale = 1 - episode.asked_slowing
+    episode.speed_scale = 1 - max(episode.asked_slowing, episode.rejoining)
     for index in range(monitors.COUNT if settings.guards else 0):
-        scale = monitors.check(index, settings, episode, arrays.paths, dt)
+        scale = monitors.check(index, settings, episode, arrays, dt)
         if not scale >= 0:
             return FIRST_MONITOR + index
         episode.speed_scale = min(episode.speed_scale, scale)
-    if episode.goal_error < settings.goal_tolerance and episode.phase >= settings.goal_from:
+    goal_from = arrays.ways[episode.way].goal_from
+    if episode.goal_error < settings.goal_tolerance and episode.phase >= goal_from:
         return GOAL
     if settings.ends_with_phase and episode.phase == 1:
         return PHASE
@@ -101,14 +115,17 @@ def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float
     episode.waited += dt
     action_chunks.count_idle_time(settings, episode, seconds)
     ticks = action_chunks.count_ticks(settings, episode, dt)
-    if ticks:
-        action_chunks.update_history(settings, episode, ticks)
-        _write_inputs(settings, episode, arrays)
     if phase >= 0:
         phase_clock.raise_phase(episode, phase)
     else:
-        phase_clock.advance(settings, episode, arrays.paths, seconds)
-        if ticks and settings.clock == ESTIMATOR:
+        phase_clock.advance(settings, episode, arrays, seconds)
+    _set_aim(settings, episode, arrays)
+    if episode.rejoining:
+        resuming.speed_up(settings, episode, arrays, dt)
+    if ticks:
+        action_chunks.update_history(settings, episode, ticks)
+        _write_inputs(settings, episode, arrays)
+        if phase < 0 and settings.clock == ESTIMATOR:
             estimator = arrays.program[: settings.estimator_length]
             run(estimator, arrays.memory, arrays.codes, arrays.words)
             phase_clock.raise_phase(episode, arrays.memory[settings.estimate_at])
@@ -126,7 +143,7 @@ def finish(arrays: StepArrays, work: int, action: np.ndarray) -> tuple[float, in
     """Write the action, and return ρ and the reason to stop, or INVALID."""
     settings, episode = arrays.settings[0], arrays.episode[0]
     if work == PLAN:
-        action_chunks.add_plan(settings, episode, arrays.memory[settings.output_at :])
+        action_chunks.add_plan(settings, episode, arrays)
     if work >= PLAY:
         commands.command(settings, episode)
     for index in range(len(action)):

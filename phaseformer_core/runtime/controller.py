@@ -17,6 +17,7 @@ from .monitors.base import Monitor
 from .policy_file import COMPILED, Policy
 from .preparation import prepare_arrays
 from .reasons import ASKED, REASONS
+from .resuming import find_place
 from .state import EpisodeState, StepArrays, StepSettings
 
 _OBSERVATION = numba.types.Array(numba.float64, 1, "A", readonly=True)
@@ -61,12 +62,13 @@ class Controller:
             self._arrays, self._embedding = prepare_arrays(policy)
         except ValueError as error:
             raise InputError(f"{policy.source}: damaged ({error}); train it again") from None
-        self.paths = policy.tensors["paths"]
-        self.start_limit = policy.description.envelope.start
+        self.routes = policy.description.routes
         self._shape, self._size = (self.task.state_size,), self.task.action_size
         self._period, self._reasons = 1 / self.task.rate, list(REASONS)
         self._settings: StepSettings = self._arrays.settings[0]
         self._episode: EpisodeState = self._arrays.episode[0]
+        self.start_limit = float(self._settings.start)
+        self.resume_limit = float(self._settings.rejoin)
         self._slowing = self._arrays.episode["asked_slowing"]  # quicker to set than an attribute
         self._holds, self._monitors = self.task.is_target.any(), tuple(monitors)
         self._configure(max_speed, max_turn_rate, until, guards)
@@ -80,11 +82,46 @@ class Controller:
         """From a shipped policy's name, or a path."""
         return cls(Policy.load(policy), **options)
 
-    def reset(self, seed: int = 0) -> None:
-        """Begin a new episode. Only a method that samples has a use for `seed`."""
+    @property
+    def route(self) -> str:
+        """The name of this episode's route; empty until it has been chosen."""
+        episode = self._episode
+        if episode.has_way:
+            return self.policy.description.ways[episode.way].route
+        return self.routes[episode.asked_route - 1] if episode.asked_route else ""
+
+    @property
+    def wait_left(self) -> float:
+        """The seconds that are left of the taught wait that the robot is in, or 0."""
+        return 0.0 if self._episode.reason else float(self._episode.wait_left)
+
+    def reset(self, seed: int = 0, route: str | None = None) -> None:
+        """Begin a new episode, on one of `routes`; by default that of the nearest start.
+
+        Only a method that samples has a use for `seed`.
+        """
+        asked = self._route_number(route)
         self._arrays.episode.view(np.uint8).fill(0)
+        self._episode.asked_route = asked
         if self._engine:
             self._engine.reset(seed)
+
+    def resume(self) -> None:
+        """Go on after a stop. The next observation finds its place on the route.
+
+        If that is over `resume_limit` away, its step is done with `strayed`, and nothing is lost.
+        """
+        episode = self._episode
+        kept = (
+            episode.asked_route,
+            episode.has_way,
+            episode.way,
+            episode.phase,
+            episode.start.copy(),
+        )
+        self._arrays.episode.view(np.uint8).fill(0)
+        episode.asked_route, episode.has_way, episode.way, episode.phase, episode.start = kept
+        episode.is_resuming = True
 
     def step(
         self, observation: ArrayLike, dt: float | None = None, phase: float | None = None
@@ -127,10 +164,27 @@ class Controller:
         action = episode.action[: self._size].copy()
         return Step(action, float(episode.phase), True, self._reasons[episode.reason])
 
-    def start_distance(self, observation: ArrayLike) -> float:
-        """How far the robot is from the nearest demonstrated start, heading included."""
-        point = self._embedding(np.asarray(observation, float)[self.task.robot_columns])
-        return nearest_start(self._arrays.starts, point, self._episode)[1]
+    def start_distance(self, observation: ArrayLike, route: str | None = None) -> float:
+        """How far the robot is from the nearest start of a route, or of any, heading included."""
+        return nearest_start(self._arrays, self._point(observation), self._route_number(route))[1]
+
+    def routes_from(self, observation: ArrayLike) -> tuple[str, ...]:
+        """Of the routes that were given names, those that may be started from here."""
+        named, limit = self.policy.description.named, self.start_limit
+        return tuple(name for name in named if self.start_distance(observation, name) <= limit)
+
+    def resume_distance(self, observation: ArrayLike) -> float:
+        """How far the robot is from where it would rejoin its route, heading included."""
+        return find_place(self._arrays, self._point(observation))[2]
+
+    def _point(self, observation: ArrayLike) -> np.ndarray:
+        return self._embedding(np.asarray(observation, float)[self.task.robot_columns])
+
+    def _route_number(self, route: str | None) -> int:
+        if route and route not in self.routes:
+            known = ", ".join(self.routes[:50]) + ", ..." * (len(self.routes) > 50)
+            raise InputError(f"there is no route {route!r:.130}; choose from {known}")
+        return self.routes.index(route) + 1 if route else 0
 
     def _configure(
         self, max_speed: float | None, max_turn_rate: float | None, until: str, guards: bool
@@ -145,7 +199,9 @@ class Controller:
             unit = task.unit if part.entity.space.is_spatial else 1
             settings.max_speed[number] = (max_speed or math.inf) / unit
         settings.max_turn_rate, settings.guards = max_turn_rate or math.inf, guards
-        settings.ends_with_phase = until == "phase" or (until == "goal" and not task.goal)
+        # A track has nothing to say past its end.
+        can_go_on = task.goal and not settings.features.track
+        settings.ends_with_phase = until == "phase" or (until == "goal" and not can_go_on)
         if until != "goal":
             settings.goal_tolerance = 0
 
@@ -166,6 +222,7 @@ class Controller:
     def _compile(self) -> Callable[..., tuple[float, int]]:
         """Load every kernel now, so that nothing compiles while the robot moves."""
         self.start_distance(np.zeros(self._shape))
+        self.resume_distance(np.zeros(self._shape))
         self.stop()
         if self._engine:
             self._step_through_engine(

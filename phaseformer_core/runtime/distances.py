@@ -9,7 +9,9 @@ from .. import spaces
 from ..compiling import inline, kernel, vectorised
 from ..layout import Layout, as_observations, embed_robot, make_layout
 from ..task import Task
-from .state import MAX_STARTS, EpisodeState, StepSettings
+from .state import MAX_STARTS, EpisodeState, StepArrays, StepSettings
+
+OTHER_ROUTE = 1e36  # the square of the distance to a start that was not asked for
 
 
 class Embedding:
@@ -56,14 +58,14 @@ def _least(squares: np.ndarray) -> tuple[int, float]:
 
 
 @vectorised
-def distance_at(paths: np.ndarray, phase: float, episode: EpisodeState) -> float:
-    """From the robot to the nearest demonstration at a phase; `paths` is (phases, size, count)."""
+def distance_at(paths: np.ndarray, phase: float, point: np.ndarray, episode: EpisodeState) -> float:
+    """From `point` to the nearest demonstration at a phase; `paths` is (phases, size, count)."""
     position = min(max(phase, 0.0), 1.0) * (len(paths) - 1)
     first = min(int(position), len(paths) - 2)
     share, squares = np.float32(position - first), episode.scratch_squares[: paths.shape[2]]
     squares[:] = 0
     for axis in range(paths.shape[1]):
-        a, b, x = paths[first, axis], paths[first + 1, axis], episode.point[axis]
+        a, b, x = paths[first, axis], paths[first + 1, axis], point[axis]
         for k in range(len(squares)):
             gap = a[k] + share * (b[k] - a[k]) - x
             squares[k] += gap * gap
@@ -71,17 +73,19 @@ def distance_at(paths: np.ndarray, phase: float, episode: EpisodeState) -> float
 
 
 @vectorised
-def nearest_start(
-    starts: np.ndarray, point: np.ndarray, episode: EpisodeState
-) -> tuple[int, float]:
-    """Its index, and its distance; `starts` is (size, count)."""
-    squares = episode.scratch_squares[: starts.shape[1]]
+def nearest_start(arrays: StepArrays, point: np.ndarray, route: int) -> tuple[int, float]:
+    """The way of the nearest start, and its distance. `route` is as `EpisodeState.asked_route`."""
+    starts, ways = arrays.starts, arrays.start_ways
+    squares = arrays.episode[0].scratch_squares[: len(ways)]
     squares[:] = 0
+    for k in range(len(squares) if route else 0):
+        squares[k] = 0 if arrays.ways[ways[k]].route == route - 1 else OTHER_ROUTE
     for axis in range(len(starts)):
         row, x = starts[axis], point[axis]
         for k in range(len(squares)):
             squares[k] += (row[k] - x) * (row[k] - x)
-    return _least(squares)
+    nearest, distance = _least(squares)
+    return ways[nearest], distance
 
 
 @inline

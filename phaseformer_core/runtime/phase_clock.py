@@ -4,13 +4,15 @@ import numpy as np
 
 from ..compiling import inline
 from ..response.model import aim_of
+from . import tracks
 from .distances import distance_at
 from .monitors.stalled import excess
-from .state import ESTIMATOR, PROGRESS, EpisodeState, StepSettings
+from .state import ESTIMATOR, PROGRESS, EpisodeState, StepArrays, StepSettings
 
 # In s. The progress clock waits for a robot that is half of this behind. A base keeps its speed up
 # through a delay that was not shown; an arm that falls as far behind cuts its turning points.
 LEAD, POSITION_LEAD = 0.5, 0.2
+CATCH_UP = 0.15  # s in which the place on a track closes on the robot
 
 
 @inline
@@ -26,12 +28,12 @@ def _is_behind(settings: StepSettings, episode: EpisodeState, paths: np.ndarray)
 
     The lead shrinks to nothing towards the end, or the episode would end short of it.
     """
-    here = distance_at(paths, episode.phase, episode)
+    here = distance_at(paths, episode.phase, episode.point, episode)
     response = settings.response
     lead = POSITION_LEAD if response.is_target[: response.action_size].all() else LEAD
     lead /= settings.duration
     earlier = episode.phase - max(min(lead, 1 - episode.phase), 1 / len(paths))
-    return here > settings.slack and distance_at(paths, earlier, episode) < here
+    return here > settings.slack and distance_at(paths, earlier, episode.point, episode) < here
 
 
 @inline
@@ -47,15 +49,33 @@ def _is_driven(settings: StepSettings, episode: EpisodeState) -> bool:
 
 
 @inline
+def _advance_on_track(
+    settings: StepSettings, episode: EpisodeState, arrays: StepArrays, seconds: float
+) -> None:
+    """ρ follows time, and is drawn towards the robot's own place as far as that can be told."""
+    way = arrays.ways[episode.way]
+    duration = (way.last - way.first) * settings.period
+    if settings.clock == PROGRESS:
+        lead = tracks.lead(settings, episode, arrays, episode.phase + seconds / duration)
+        if lead > 0 or _is_driven(settings, episode):
+            seconds += lead * seconds / (seconds + CATCH_UP)
+    raise_phase(episode, episode.phase + seconds / duration)
+
+
+@inline
 def advance(
-    settings: StepSettings, episode: EpisodeState, paths: np.ndarray, seconds: float
+    settings: StepSettings, episode: EpisodeState, arrays: StepArrays, seconds: float
 ) -> None:
     """Move ρ on by `seconds` of demonstration.
 
     Under the estimator this is only the floor: the pace of the longest demonstration.
     """
-    waits = settings.clock == PROGRESS and _is_behind(settings, episode, paths)
-    if waits and _is_driven(settings, episode):
-        return
-    duration = settings.longest if settings.clock == ESTIMATOR else settings.duration
-    raise_phase(episode, episode.phase + seconds / duration)
+    if settings.features.track:
+        _advance_on_track(settings, episode, arrays, seconds)
+    elif not (
+        settings.clock == PROGRESS
+        and _is_behind(settings, episode, arrays.paths)
+        and _is_driven(settings, episode)
+    ):
+        duration = settings.longest if settings.clock == ESTIMATOR else settings.duration
+        raise_phase(episode, episode.phase + seconds / duration)

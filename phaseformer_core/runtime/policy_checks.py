@@ -6,7 +6,7 @@ Each check raises ValueError.
 import msgspec
 import numpy as np
 
-from .policy_file import COMPILED, Description, Policy
+from .policy_file import COMPILED, Description, Policy, Way
 from .state import MAX_PATHS, MAX_STARTS
 
 
@@ -26,8 +26,15 @@ def check_description(description: Description) -> None:
         raise ValueError("its action limits exceed its task's, or leave no stop")
     if description.actions.achieved and not all(part.action.servo for part in task.parts):
         raise ValueError("it predicts achieved motion, but its task has no servo")
+    if description.inputs.track and (task.passive or not all(map(_is_whole, description.ways))):
+        raise ValueError("its tracks do not fit its task, or their waits do not fit them")
     if (description.engine == COMPILED) == (description.network is None):
         raise ValueError("its network does not fit its engine")
+
+
+def _is_whole(way: Way) -> bool:
+    ends = [first + steps for first, steps in way.waits] + [max(span) for span in way.corrections]
+    return way.steps >= 2 and max(ends, default=0) < way.steps
 
 
 def check_tensors(policy: Policy, features: int) -> None:
@@ -39,8 +46,13 @@ def check_tensors(policy: Policy, features: int) -> None:
         "action_mean": [(actions, actions)],
         "action_unit": [(actions, actions)],
         "starts": [(1, MAX_STARTS), (robot, robot)],
-        "paths": [(1, MAX_PATHS), (2, 100_000), (robot, robot)],
     }
+    if description.inputs.track:
+        steps = sum(way.steps for way in description.ways)
+        shapes["track_states"] = [(steps, steps), (robot, robot)]
+        shapes["track_actions"] = [(steps, steps), (actions, actions)]
+    else:
+        shapes["paths"] = [(1, MAX_PATHS), (2, 100_000), (robot, robot)]
     for name, bounds in shapes.items():
         shape = np.shape(policy.tensors.get(name, 0))
         fits = (low <= size <= high for size, (low, high) in zip(shape, bounds, strict=True))
@@ -49,7 +61,7 @@ def check_tensors(policy: Policy, features: int) -> None:
     routes = policy.tensors.get("start_routes", np.zeros(0))
     if (
         routes.shape != policy.tensors["starts"].shape[:1]
-        or not np.isin(routes, range(description.routes)).all()
+        or not np.isin(routes, range(len(description.ways))).all()
     ):
         raise ValueError("`start_routes` does not fit `starts`")
     if not all(np.isfinite(values).all() for values in policy.tensors.values()):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,11 +19,14 @@ from ..response.model import Response
 from ..settings import Fraction, NonNegative, Number, Positive, Settings, convert
 from ..task import Task
 from .inference.program import Program
-from .migration import from_format_1
+from .migration import migrated
 
-FORMAT = 2
+FORMAT = 3
 COMPILED = "compiled"  # the engine that is part of the control step
 MAX_FILE_BYTES = 1 << 30
+MAX_WAYS = 1024
+
+Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class Timing(Settings, frozen=True):
@@ -32,7 +35,6 @@ class Timing(Settings, frozen=True):
     clock: Literal["linear", "progress", "estimator"]
     duration: Annotated[float, Meta(ge=1e-5, le=1e9)]  # of the mean episode
     longest: Annotated[float, Meta(ge=1e-5, le=1e9)]
-    goal_from: Fraction  # the phase from which the goal counts: a loop begins on its goal
 
 
 class Envelope(Settings, frozen=True):
@@ -67,12 +69,31 @@ class Targets(Settings, frozen=True):
     first: tuple[Number, ...]  # the one that episodes begin with
 
 
+class Way(Settings, frozen=True):
+    """One of the ways among which an episode chooses. Steps are those of its track, if it has one."""
+
+    route: Annotated[str, Meta(min_length=1, max_length=64)]
+    goal_from: Fraction = 0.0  # the phase from which the goal counts: a loop begins on its goal
+    steps: Count = 0
+    waits: tuple[tuple[Count, Count], ...] = ()  # the first step of each, and how many it lasts
+    corrections: tuple[tuple[Count, Count], ...] = ()  # the first and the last step of each
+
+
+class Track(NamedTuple):
+    """A path that a policy follows, for pictures. States are in the task's units."""
+
+    route: str  # empty for the demonstrations that a policy with no tracks keeps
+    states: np.ndarray  # (steps, the robot's size)
+    waits: tuple[tuple[int, float], ...] = ()  # the first step of each, and its seconds
+    corrections: tuple[tuple[int, int], ...] = ()  # the first and the last step of each
+
+
 class Description(Settings, frozen=True):
     task: Task
     recipe: dict[str, Any]  # as trained; the control step reads only the fields below
     inputs: Inputs
     actions: Actions
-    routes: Annotated[int, Meta(ge=1, le=16)]
+    ways: Annotated[tuple[Way, ...], Meta(min_length=1, max_length=MAX_WAYS)]
     timing: Timing
     envelope: Envelope
     response: Response
@@ -80,17 +101,40 @@ class Description(Settings, frozen=True):
     network: Program | None  # None unless the engine is COMPILED
     estimator: Program | None
     engine: str = COMPILED  # what runs the network; see `inference.engines`
+    named: tuple[str, ...] = ()  # the routes whose names were given; the rest are numbered
+    notes: tuple[str, ...] = ()  # what training could not use, and why
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(way.route for way in self.ways))
 
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """Besides weights, `tensors` holds `input_mean`, `input_gain`, `action_mean`, `action_unit`,
-    and the robot's demonstrated `starts` (n, size), `start_routes` (n,) and `paths`
-    (m, phases, size)."""
+    """Besides weights, `tensors` holds `input_mean`, `input_gain`, `action_mean` and `action_unit`.
+
+    It has the robot's demonstrated `starts` (n, size), and the way of each in `start_routes`. With
+    `inputs.track` it has `track_states` and `track_actions`, way after way, and otherwise some
+    demonstrated `paths` (m, phases, size).
+    """
 
     description: Description
     tensors: Mapping[str, np.ndarray]
     source: str = "the policy"
+
+    @property
+    def tracks(self) -> list[Track]:
+        if not self.description.inputs.track:
+            return [Track("", path) for path in self.tensors["paths"]]
+        task, ways = self.description.task, self.description.ways
+        ends = np.cumsum([way.steps for way in ways])[:-1]
+        paths = np.split(self.tensors["track_states"][:, task.robot_columns], ends)
+        return [
+            Track(
+                way.route, path, tuple((at, n / task.rate) for at, n in way.waits), way.corrections
+            )
+            for way, path in zip(ways, paths, strict=True)
+        ]
 
     def save(self, path: str | Path) -> None:
         """Write the file. One that is there is replaced only once the new one is whole."""
@@ -121,15 +165,14 @@ class Policy:
             raise InputError(
                 f"{path}: not a whole policy file ({error}); copy or train it again"
             ) from None
-        if metadata["format"] == "1":
-            content = from_format_1(content, path)
+        content = migrated(content, int(metadata["format"]), path)
         return cls(convert(content, Description, path), tensors, str(path))
 
 
 def _check_format(metadata: dict[str, str], path: Path) -> None:
     if not {"format", "description"} <= set(metadata):
         raise InputError(f"{path}: not a Phaseformer policy; make one with `phaseformer train`")
-    if metadata["format"] not in ("1", str(FORMAT)):
+    if metadata["format"] not in map(str, range(1, FORMAT + 1)):
         raise InputError(
             f"{path}: has format {metadata['format'][:20]!r} and this version reads up to "
             f"{FORMAT}; upgrade phaseformer_ros"

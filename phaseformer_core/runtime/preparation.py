@@ -11,9 +11,10 @@ from .distances import Embedding
 from .inference.program import Assembly, Operation, Program, View, assemble
 from .policy_checks import check_description, check_tensors
 from .policy_file import Description, Policy
-from .state import CLOCKS, EpisodeState, StepArrays, StepSettings
+from .state import CLOCKS, EpisodeState, StepArrays, StepSettings, WayLayout
 
 TIME_LIMIT = 3  # times the longest demonstration, for a task that sets none
+REJOIN = 0.75  # of the distance at which the robot has strayed, which leaves room to steer back
 
 
 def prepare_arrays(policy: Policy) -> tuple[StepArrays, Embedding]:
@@ -21,35 +22,80 @@ def prepare_arrays(policy: Policy) -> tuple[StepArrays, Embedding]:
     description, tensors = policy.description, policy.tensors
     task, envelope, inputs = description.task, description.envelope, description.inputs
     check_description(description)
-    features = feature_sizes(task, inputs, description.routes)[1]
+    features = feature_sizes(task, inputs, len(description.ways))[1]
     check_tensors(policy, features)
     records, embedding = (
         np.zeros(1, StepSettings.dtype),
         Embedding(task, envelope.radius, envelope.units),
     )
     settings: StepSettings = records[0]
-    describe_features(
-        settings.features, task, inputs, description.routes, description.response.gain
-    )
+    gain = description.response.gain
+    describe_features(settings.features, task, inputs, len(description.ways), gain)
     describe_response(settings.response, description.response, task)
     settings.point_weights[: len(embedding.weights)] = embedding.weights
     _set_control(settings, description)
+    _set_tolerance(settings, description, embedding)
     _set_limits(settings, description)
     _set_goal(settings, task)
     assembly = _assemble(settings, policy, features)
+    track, size = _track_table(policy), len(task.robot_columns)
     arrays = StepArrays(
         settings=records,
         episode=np.zeros(1, EpisodeState.dtype),
         scaling=np.array([tensors["input_mean"], tensors["input_gain"]], np.float32),
-        paths=embedding(tensors["paths"]).transpose(1, 2, 0).copy(),
+        paths=embedding(tensors.get("paths", np.zeros((1, 2, size)))).transpose(1, 2, 0).copy(),
         starts=embedding(tensors["starts"]).T.copy(),
-        start_routes=tensors["start_routes"].astype(np.int8),
+        start_ways=tensors["start_routes"].astype(np.int64),
+        ways=_way_layouts(description),
+        track=track,
+        track_points=embedding(track[:, task.robot_columns]),
         program=np.concatenate(assembly.instructions),
         memory=assembly.memory,
         codes=assembly.codes,
         words=assembly.words,
     )
     return arrays, embedding
+
+
+def _way_layouts(description: Description) -> np.ndarray:
+    layouts, first = np.zeros(len(description.ways), WayLayout.dtype), 0
+    numbers = {name: number for number, name in enumerate(description.routes)}
+    for layout, way in zip(layouts, description.ways, strict=True):
+        layout.route, layout.goal_from = numbers[way.route], way.goal_from
+        layout.first, layout.last, first = first, first + way.steps - 1, first + way.steps
+    return layouts
+
+
+def _track_table(policy: Policy) -> np.ndarray:
+    """See `StepArrays.track`. Angles are unwrapped, so that rows can be interpolated."""
+    task, first = policy.description.task, 0
+    if not policy.description.inputs.track:
+        return np.zeros((1, task.state_size))
+    states, actions = policy.tensors["track_states"], policy.tensors["track_actions"]
+    table = np.column_stack([states, actions, np.zeros(len(states))])
+    table[:, task.angle_columns] = np.unwrap(table[:, task.angle_columns], axis=0)
+    for way in policy.description.ways:
+        for begins, steps in way.waits:
+            table[first + begins :][:steps, -1] = np.arange(steps, 0, -1)
+        first += way.steps
+    return table
+
+
+def _set_tolerance(settings: StepSettings, description: Description, embedding: Embedding) -> None:
+    task, envelope = description.task, description.envelope
+    part, settings.tolerance = task.robot_part, task.tolerance or math.inf
+    first = settings.features.layout.parts[task.parts.index(part)].point_column
+    columns = slice(first, first + (part.entity.space.lengths or part.entity.size))
+    settings.stray_weights[0], settings.stray_weights[1, columns] = (
+        1,
+        1 / embedding.weights[columns],
+    )
+    embedded = settings.tolerance * embedding.weights[columns].min()
+    settings.surely_near = min(envelope.stray, embedded)
+    settings.rejoin, settings.start = (
+        min(REJOIN * envelope.stray, embedded),
+        min(envelope.start, embedded),
+    )
 
 
 def _assemble(settings: StepSettings, policy: Policy, features: int) -> Assembly:
@@ -74,8 +120,8 @@ def _set_control(settings: StepSettings, description: Description) -> None:
     for section, names in (
         (description.inputs, "ahead"),
         (actions, "chunk execute blend achieved"),
-        (timing, "duration longest goal_from"),
-        (description.envelope, "radius slack stall start stray jump speed"),
+        (timing, "duration longest"),
+        (description.envelope, "radius slack stall stray jump speed"),
     ):
         for name in names.split():
             setattr(settings, name, getattr(section, name))

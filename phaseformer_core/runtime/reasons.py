@@ -5,4 +5,4 @@ from .monitors import MONITORS
 #: `asked` stands for whatever `Controller.stop` was given.
 REASONS = ("", "goal", "phase", "time_limit", "fault", "asked", *MONITORS)
 RUNNING, GOAL, PHASE, TIME_LIMIT, FAULT, ASKED, FIRST_MONITOR = range(7)
-POSE_JUMP, STALLED = REASONS.index("pose_jump"), REASONS.index("stalled")
+POSE_JUMP, STRAYED, STALLED = map(REASONS.index, ("pose_jump", "strayed", "stalled"))

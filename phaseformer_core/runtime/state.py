@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features import Features
+from ..features import MAX_AIM, Features
 from ..layout import MAX_POINT
 from ..recipe import MAX_CHUNK, MAX_HISTORY
 from ..response.model import Motion, ResponseModel
@@ -47,7 +47,6 @@ class StepSettings(Struct):
     clock: int
     duration: float
     longest: float
-    goal_from: float
     time_limit: float
     ends_with_phase: bool
 
@@ -57,6 +56,9 @@ class StepSettings(Struct):
     stall: float
     start: float
     stray: float
+    rejoin: float  # the farthest from its route that the robot may be resumed
+    tolerance: float  # the task's, or infinity
+    surely_near: float  # an embedded distance that is within both
     jump: float
     speed: float
     low: np.ndarray = array(MAX_ACTION)
@@ -65,6 +67,7 @@ class StepSettings(Struct):
     first_lead: np.ndarray = array(MAX_ACTION)
     held: np.ndarray = array(2, MAX_ACTION)  # the least and the most steady error of a target
     point_weights: np.ndarray = array(MAX_POINT)  # of the embedded robot's values
+    stray_weights: np.ndarray = array(2, MAX_POINT)  # of those, for `stray` and for `tolerance`
     action_weights: np.ndarray = array(MAX_ACTION)  # the same, for the values that are driven
     least_owed: np.ndarray = array(MAX_ACTION)  # missing motion that counts towards a stall
     hard_owed: np.ndarray = array(MAX_ACTION)  # that is a stall, though the other values move
@@ -81,6 +84,13 @@ class StepSettings(Struct):
     goal_tolerance: float
     goal_radius: float
     goals: np.ndarray = array(MAX_GOALS, MAX_STATE)  # laid out as observations
+
+
+class WayLayout(Struct):
+    route: int  # its index in `Controller.routes`
+    first: int  # row of its track
+    last: int
+    goal_from: float
 
 
 class MotionBins(Struct):
@@ -102,7 +112,11 @@ class EpisodeState(Struct):
 
     reason: int  # an index of REASONS; 0 while it runs
     seen: int  # observations
-    route: int
+    asked_route: int  # 1 more than its index; 0 for any
+    has_way: bool
+    way: int
+    is_resuming: bool
+    rejoining: float  # the share of its speed that a resumed robot still holds back
     phase: float
     elapsed: float  # s of demonstration
     pace: float  # the share of the planned speed at which the robot was last sent
@@ -122,6 +136,10 @@ class EpisodeState(Struct):
     last_travel: np.ndarray = array(MAX_ACTION)
     motion: Motion
     bins: MotionBins
+
+    # The track at the robot's place.
+    aim: np.ndarray = array(MAX_AIM)  # see `write_features`
+    wait_left: float  # s
 
     # The plan, and the command.
     due: float  # steps of the task that have passed and are not yet counted
@@ -149,7 +167,10 @@ class StepArrays(NamedTuple):
     scaling: np.ndarray  # (2, features): mean, gain
     paths: np.ndarray  # embedded demonstrations, (phases, point size, count)
     starts: np.ndarray  # embedded, (point size, count)
-    start_routes: np.ndarray
+    start_ways: np.ndarray
+    ways: np.ndarray  # of WayLayout
+    track: np.ndarray  # a row for each step: the state, the action, and the steps left of a wait
+    track_points: np.ndarray  # the states, embedded
     program: np.ndarray  # the estimator's instructions, then the policy's
     memory: np.ndarray  # this and the next two as in `Assembly`
     codes: np.ndarray

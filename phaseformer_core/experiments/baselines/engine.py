@@ -47,7 +47,7 @@ def _restore(policy: Policy) -> Baseline:
     played = description.inputs, description.actions
     if not kind or not issubclass(kind, Baseline) or (recipe.inputs, recipe.actions) != played:
         raise InputError(f"{policy.source}: damaged (it does not fit its recipe); train it again")
-    sizes = feature_sizes(task, recipe.inputs, description.routes)
+    sizes = feature_sizes(task, recipe.inputs, len(description.ways))
     with torch.device("meta"):  # no memory is taken on the recipe's word alone
         model = kind(recipe, *sizes, task.action_size)
     weights = {

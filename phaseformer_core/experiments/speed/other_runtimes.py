@@ -51,7 +51,7 @@ def other_runtime_calls(
         raise InputError(f"{policy.source}: runs through torch, so there is nothing to compare")
     torch.set_num_threads(1)
     recipe, task = convert(description.recipe, Recipe, policy.source), description.task
-    tokens, features = feature_sizes(task, description.inputs, description.routes)
+    tokens, features = feature_sizes(task, description.inputs, len(description.ways))
     networks = _Networks(Regression(recipe, tokens, features, task.action_size))
     randomise(networks.eval().requires_grad_(False))
     inputs = torch.randn(1, features), torch.rand(1, 1)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...evaluation.episodes import run_episode
+from ...layout import as_observations
 from ...runtime.controller import Controller
 from ...sims.base import make_simulator
 
@@ -31,9 +32,7 @@ def observations_for(controller: Controller) -> list[np.ndarray]:
     if task.simulator and controller.policy.description.network:
         episode = run_episode(controller, make_simulator(task))
         return list(episode.states[: max(episode.driven, 1)])
-    states = np.zeros((controller.paths.shape[1], task.state_size))
-    states[:, task.columns(task.robot)] = controller.paths[0]
-    return list(states)
+    return list(as_observations(task, controller.policy.tracks[0].states))
 
 
 def controller_timer(controller: Controller) -> Timer:

@@ -24,7 +24,7 @@ def decision_call(policy: Policy, device: str) -> Callable[[], Any]:
     A lowered policy gets networks of its shapes with new weights: its file holds no others.
     """
     description, task = policy.description, policy.description.task
-    tokens, features = feature_sizes(task, description.inputs, description.routes)
+    tokens, features = feature_sizes(task, description.inputs, len(description.ways))
     if description.network is None:
         baseline = TorchNetwork(policy).to(device)
         return lambda: baseline(np.zeros(features), 0.0)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..state import EpisodeState, StepSettings
+from ..state import EpisodeState, StepArrays, StepSettings
 
 #: In Python, for `Controller(monitors=...)`: (observation, dt) to a scale or a reason.
 Monitor = Callable[[np.ndarray, float], float | str]
 
-#: In the compiled step: (settings, episode, `StepArrays.paths`, dt) to a scale or STOP.
-CompiledMonitor = Callable[[StepSettings, EpisodeState, np.ndarray, float], float]
+#: In the compiled step: (settings, episode, arrays, dt) to a scale or STOP.
+CompiledMonitor = Callable[[StepSettings, EpisodeState, StepArrays, float], float]
 GO, STOP = 1.0, -1.0

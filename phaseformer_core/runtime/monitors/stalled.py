@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ...compiling import inline
-from ..state import BINS, EpisodeState, MotionBins, StepSettings
+from ..state import BINS, EpisodeState, MotionBins, StepArrays, StepSettings
 from .base import GO, STOP
 
 WINDOW = 1.05  # s in which the robot has not moved
@@ -77,7 +77,7 @@ def _owed(
     return min(speed * WINDOW, _range(bins, expected, window))
 
 
-def check(settings: StepSettings, episode: EpisodeState, paths: np.ndarray, dt: float) -> float:
+def check(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> float:
     """Stop if no channel moves though one should, or if one does not that is driven hard."""
     bins, size = episode.bins, settings.response.action_size
     bins.time, bins.samples = bins.time + dt, bins.samples + 1

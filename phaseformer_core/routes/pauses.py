@@ -1,0 +1,120 @@
+"""Where a demonstration stands still, and which of those pauses are waits that most share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+from ..datasets.demonstrations import Demonstrations
+from ..task import Task
+from .trajectory import KNOTS, Metric, Trajectory
+
+IDLE = 0.02  # of the typical command or motion
+SHORTEST = 0.3  # s; less is no pause
+LONE_WAIT = 2.0  # s; with no second demonstration to bear it out, a shorter pause is a hesitation
+WINDOW = 0.15  # s over which the speed of a position is measured
+CREEP = 0.03  # lengths; a stretch that covers more is slow motion
+NEAR = KNOTS / 4  # knots between two pauses at the same place
+
+
+class Wait(NamedTuple):
+    """A pause that most demonstrations make."""
+
+    seconds: float  # their median
+    rows: dict[int, int]  # by each demonstration that makes it, the step of its pause
+
+    def steps(self, rate: float) -> int:
+        return max(round(self.seconds * rate), 1)
+
+
+def drop_pauses(task: Task, demos: Demonstrations) -> Demonstrations:
+    """Without the steps where nothing happens, but with the last of each episode.
+
+    A policy with no track that learns to wait somewhere never leaves.
+    """
+    kept = is_active(task, demos)
+    kept[demos.episode_ends - 1] = True
+    ends = np.add.reduceat(kept.astype(int), demos.episode_starts).cumsum()
+    return Demonstrations(demos.states[kept], demos.actions[kept], ends, demos.rate)
+
+
+def is_active(task: Task, demos: Demonstrations) -> np.ndarray:
+    """By step, whether anything is commanded or moves. An episode's last step is not."""
+    activity = demos.actions[:, ~task.is_target]
+    if task.is_target.any():
+        # A target that moves counts too: it tightens a grip, or takes up a load.
+        levels = np.hstack([demos.states, demos.actions[:, task.is_target]])
+        changes = np.diff(levels, axis=0, append=levels[-1:])
+        changes[demos.episode_ends - 1] = 0
+        activity = np.hstack([activity, changes])
+    active = (np.abs(activity) > IDLE * np.sqrt(np.square(activity).mean(axis=0))).any(axis=1)
+    active[demos.episode_ends - 1] = False
+    return active
+
+
+def cut_pauses(trajectory: Trajectory, metric: Metric) -> Trajectory:
+    """With each pause cut to one step, which keeps its length. Those at either end keep none."""
+    rate, points = metric.task.rate, metric.points(trajectory)
+    idle = _is_idle(trajectory, points, metric)
+    kept, pauses = np.ones(len(idle), bool), np.zeros(len(idle))
+    for first, end in np.flatnonzero(np.diff(idle, prepend=False, append=False)).reshape(-1, 2):
+        covered = np.linalg.norm(trajectory.actions[first:end].sum(axis=0) * metric.speed_weights)
+        if metric.task.is_target.any():
+            covered += rate * np.linalg.norm(points[end - 1] - points[first])
+        if end - first >= SHORTEST * rate - 1e-9 and covered < CREEP * metric.scales.length * rate:
+            kept[first + 1 : end] = False
+            pauses[first] = (end - first) / rate * (first > 0 and end < len(idle))
+    kept[-1] |= kept.sum() < 2
+    return trajectory._replace(pauses=pauses).select(kept)
+
+
+def _is_idle(trajectory: Trajectory, points: np.ndarray, metric: Metric) -> np.ndarray:
+    """By step. A velocity says so itself; positions must be told from their noise."""
+    typical, rate = metric.scales.speed, metric.task.rate
+    idle = np.linalg.norm(trajectory.actions * metric.speed_weights, axis=1) <= IDLE * typical
+    if not metric.task.is_target.any() or len(points) < 3:
+        return idle
+    span = max(round(WINDOW * rate), 1)
+    means = np.pad(uniform_filter1d(points, span, axis=0), ((span, span), (0, 0)), "edge")
+    speeds = np.linalg.norm(means[2 * span :] - means[: -2 * span], axis=1) * rate / (2 * span)
+    noise = np.linalg.norm(np.median(np.abs(np.diff(points, 2, axis=0)), axis=0)) / 1.65
+    still = speeds <= 2 * IDLE * typical + 2.5 * noise * rate / span**1.5
+    # A turning point is still for an instant. A true rest is so for longer, and its edges were
+    # blurred by the window.
+    rests = minimum_filter1d(still, 2 * (span // 2) + 1)
+    return idle & maximum_filter1d(rests, 2 * (span // 2 + span) - 1)
+
+
+def shared_waits(
+    trajectories: Sequence[Trajectory], warps: np.ndarray, present: np.ndarray
+) -> list[Wait]:
+    """The pauses that over half of the trajectories that pass a place make there.
+
+    `warps` is each one's step at each knot, and `present` whether it passes there: (count, knots).
+    """
+    owners, rows = np.array(
+        [(i, row) for i, t in enumerate(trajectories) for row in np.flatnonzero(t.pauses)], int
+    ).reshape(-1, 2).T  # fmt: skip
+    pairs = list(zip(owners.tolist(), rows.tolist(), strict=True))
+    knots = np.array([np.searchsorted(warps[i], row) for i, row in pairs], int)
+    knots = knots.clip(0, warps.shape[1] - 1)
+    seconds = np.array([trajectories[i].pauses[row] for i, row in pairs])
+    order = np.argsort(knots, kind="stable")
+    owners, rows, knots, seconds = owners[order], rows[order], knots[order], seconds[order]
+    lows, highs = np.searchsorted(knots, [knots - NEAR, knots + NEAR])
+    free, waits = present[owners, knots], []
+    for seed in np.lexsort((-seconds, lows - highs)):
+        if not free[seed]:
+            continue
+        near = lows[seed] + np.flatnonzero(free[lows[seed] : highs[seed]])
+        unlike = np.abs(knots[near] - knots[seed]) / NEAR
+        unlike += np.abs(np.log(seconds[near] / seconds[seed]))
+        near = near[np.argsort(unlike, kind="stable")]
+        chosen = near[np.unique(owners[near], return_index=True)[1]]
+        length, passing = float(np.median(seconds[chosen])), present[:, knots[seed]].sum()
+        if 2 * len(chosen) > passing and (len(chosen) > 1 or length >= LONE_WAIT):
+            free[chosen] = False
+            steps = zip(owners[chosen].tolist(), rows[chosen].tolist(), strict=True)
+            waits.append(Wait(length, dict(steps)))
+    return waits
