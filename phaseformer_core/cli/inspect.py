@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..datasets.search import find_datasets
     from ..plotting.demonstrations import save_spread
     from ..routes.diagnosis import describe, diagnose
-    from ..routes.forks import find_routes
+    from ..routes.summary import find_routes
 
     paths = [*arguments.demos, *(Path(paths[0]) for paths in arguments.routes.values())]
     if not paths:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
 from ..response.fitting import unexplained
-from ..routes.forks import find_routes
+from ..routes.teaching import Teaching
 from ..runtime.policy_file import Policy
 from ..task import Task
 from .episodes import OWN_STOPS
@@ -17,7 +17,7 @@ from .trials import MOST_ERROR, Trial, run_trial
 
 FEWEST = 5  # episodes from which any can be spared
 SHARE, MOST = 0.2, 8  # of the episodes that are held out
-LONG = 60  # lengths (see `Scales`) of route, beyond which the network forgets turns
+LONG = 60  # lengths (see `Scales`) of route, beyond which a network with no track forgets turns
 UNEXPLAINED = 0.5  # of the motion; a robot that misses its commands by more did not follow them
 #: By verdict, or for `poor` and `doubtful` by cause.
 ADVICE = {
@@ -27,8 +27,8 @@ ADVICE = {
     "commands": "The recorded motion does not follow from the recorded commands. Check that the "
     "command topic is the one that the robot obeyed, and that nothing held the robot.",
     "far_start": "Begin every episode near the same place, or record more from outlying starts.",
-    "length": "The route is too long for one policy, and more episodes will not help. Teach it as "
-    "several shorter routes.",
+    "length": "The route is too long for a policy with no track, and more episodes will not help. "
+    "Use the default recipe on a task that observes only the robot, or teach shorter routes.",
     "scatter": "The episodes differ too much from each other. Drive each route in the same way "
     "every time; `phaseformer inspect` draws them.",
     "objects": "It predicts each next action, but loses its way when it steers by itself. If the "
@@ -44,17 +44,16 @@ class Check:
     trial: Trial
 
 
-def choose_held_out(demos: Demonstrations, task: Task) -> np.ndarray:
-    """A fifth of each route that has two episodes or more, spread over the recording."""
+def choose_held_out(teaching: Teaching) -> np.ndarray:
+    """A fifth of each way that has two demonstrations or more, spread over the recording.
+
+    They are indices of `teaching.episodes`.
+    """
     chosen: list[int] = []
-    if len(demos) >= FEWEST:
-        labels, share = find_routes(demos, task).labels, min(SHARE, MOST / len(demos))
-        for route in np.flatnonzero(np.bincount(labels) > 1):
-            members = np.flatnonzero(labels == route)
-            count = max(round(share * len(members)), 1)
-            chosen += members[
-                ((np.arange(count) + 0.5) * len(members) / count).astype(int)
-            ].tolist()
+    if (total := len(teaching.episodes)) >= FEWEST:
+        for _, members in teaching.routes if teaching.is_scattered else teaching.ways:
+            count = max(round(min(SHARE, MOST / total) * len(members)), len(members) > 1)
+            chosen += members[(np.arange(count) * 2 + 1) * len(members) // (2 * count or 1)].tolist()
     return np.array(sorted(chosen), int)
 
 
@@ -65,19 +64,23 @@ def check(
 
     With none to spare, the verdict is at best `retraces`.
     """
-    task, held = policy.description.task, choose_held_out(demos, policy.description.task)
-    tested, kept = demos, demos
+    task = policy.description.task
+    teaching = Teaching(task, demos, ahead=False)
+    # A policy should take a detour that was corrected, so that is what it is held against.
+    tested = others = teaching.corrected
+    chosen = choose_held_out(teaching)
+    held = teaching.episodes[chosen]
     opening = "Too few episodes to hold any out, so this is only a check on the training data: "
     if len(held):
-        tested, kept = demos.select(held), demos.select(np.delete(np.arange(len(demos)), held))
+        tested, others = tested.select(chosen), _without(others, chosen)
         opening = f"The policy was tried on {len(held)} of its own {len(demos)} episodes: "
-    trial = own = run_trial(policy, tested, kept)
+    trial = own = run_trial(policy, tested, others)
     if len(held) and all(own.passed):
         opening = f"A second policy was trained without {len(held)} of the {len(demos)} episodes: "
         steps = policy.description.recipe["training"]["steps"]
         # A brief training is enough to pass, but not to fail.
         for count in sorted({max(min(steps, 1500), steps // 4), steps}):
-            trial = run_trial(train(kept, count), tested, kept)
+            trial = run_trial(train(_without(demos, held), count), tested, others)
             if _verdict(task, trial.passed, True) in ("good", "unproven"):
                 break
     verdict = _verdict(task, trial.passed, bool(len(held)))
@@ -86,6 +89,10 @@ def check(
     facts["summary"] = f"Verdict: {verdict}. {opening}{facts['summary']} {ADVICE[cause or verdict]}"
     facts.update(verdict=verdict, cause=cause, held_out=(held + 1).tolist(), passed=trial.passed)
     return Check(facts, trial)
+
+
+def _without(demos: Demonstrations, indices: np.ndarray) -> Demonstrations:
+    return demos.select(np.delete(np.arange(len(demos)), indices))
 
 
 def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
@@ -106,7 +113,8 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
         return "commands"
     if "far_start" in trial.reasons:
         return "far_start"
-    if np.median([path_length(path) for path in trial.shown]) > LONG * description.envelope.length:
+    length = np.median([path_length(path) for path in trial.shown])
+    if length > LONG * description.envelope.length and not description.inputs.track:
         return "length"
     if trial.scattered and not description.task.passive:
         return "scatter"

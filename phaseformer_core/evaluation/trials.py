@@ -54,7 +54,7 @@ class Trial:
 
 
 def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> Trial:
-    """Drive from each tested start. The route is the policy's choice, so any tested path counts."""
+    """Drive from each tested start. The way is the policy's choice, so any tested path counts."""
     description, controller = policy.description, Controller(policy)
     task, envelope = description.task, description.envelope
 
@@ -67,7 +67,10 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
         FittedRobot(task, description.response, tested.select([index]), envelope.units)
         for index in range(len(tested))
     )
-    episodes = [run_episode(controller, robot) for robot in robots]
+    episodes = [
+        run_episode(controller, robot, route=label.route or None)
+        for robot, label in zip(robots, tested.labels, strict=True)
+    ]
     shown, made = [path(states) for states, _ in tested], [path(e.states) for e in episodes]
     sample = kept.select(np.random.default_rng(0).permutation(len(kept))[:OTHERS])
     others = [] if kept is tested else [path(states) for states, _ in sample]
@@ -94,8 +97,8 @@ def _compare_actions(
     weights = np.abs(response.gain) / np.take(
         policy.description.envelope.units, task.moved_robot_values
     )
-    for states, actions in tested:
-        controller.reset()
+    for (states, actions), label in zip(tested, tested.labels, strict=True):
+        controller.reset(route=label.route)
         predicted = np.array([controller.step(state).action for state in states])
         still = task.is_target * (states[:, task.moved_columns] - response.offset) / response.gain
         missed, asked = ((np.abs(actions - other) * weights).sum() for other in (predicted, still))

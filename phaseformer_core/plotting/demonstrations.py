@@ -1,6 +1,8 @@
 """A picture of demonstrations: their paths, and their spread over phase."""
 
+from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,13 +12,15 @@ from matplotlib.lines import Line2D
 
 from ..datasets.demonstrations import Demonstrations
 from ..files import replacing
-from ..routes.forks import Routes
+from ..routes.summary import Routes
 from ..task import Task
 from .episodes import MOST_DRAWN, ROUTES, draw_scene
 
 COLOURS = (*ROUTES, "#e69f00", "#cc79a7", "#8c510a", "#555555")
 MOST_CHANNELS = 8
 MOST_POINTS = 2000  # of one drawn path
+WAIT: dict[str, Any] = {"marker": "o", "ms": 9, "mfc": "none", "mec": "black", "ls": "", "zorder": 3}
+CORRECTION: dict[str, Any] = {"color": "black", "ls": "--", "lw": 1.5, "zorder": 3}
 
 
 def save_spread(path: Path, demos: Demonstrations, task: Task, routes: Routes) -> None:
@@ -38,7 +42,9 @@ def save_spread(path: Path, demos: Demonstrations, task: Task, routes: Routes) -
     axes.set_xlabel("phase (line: median; band: 10 to 90% of episodes)")
     count = f"{len(demos):,} episode{'s' * (len(demos) > 1)}"
     figure.suptitle(f"{task.name}: {count}", parse_math=False)
-    figure.legend(handles=_legend(routes, has_map), loc="lower left", ncol=5, frameon=False)
+    handles = _legend(routes, has_map, any(label.is_correction for label in demos.labels))
+    for text in figure.legend(handles=handles, loc="lower left", ncol=6, frameon=False).get_texts():
+        text.set_parse_math(False)
     figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
     with replacing(path) as partial:
         figure.savefig(partial)
@@ -53,7 +59,7 @@ def _align_turns(angles: np.ndarray) -> None:
 
 def _draw_paths(axes: Axes, demos: Demonstrations, task: Task, routes: Routes) -> None:
     paths = [states[:, task.columns(task.robot)][:, :2] for states, _ in demos]
-    for route, colour in zip(range(len(routes)), COLOURS, strict=False):
+    for route, colour in zip(range(len(routes)), cycle(COLOURS)):
         drawn = [paths[i] for i in np.flatnonzero(routes.labels == route)[:MOST_DRAWN]]
         lines = [line[:: 1 + len(line) // MOST_POINTS] for line in drawn]
         alpha = min(max(3 / len(drawn) ** 0.5, 0.15), 0.9)
@@ -61,12 +67,17 @@ def _draw_paths(axes: Axes, demos: Demonstrations, task: Task, routes: Routes) -
         axes.plot(*np.array([line[0] for line in drawn]).T, ".", color="black", markersize=4)
     for fork in routes.forks:
         axes.plot(*fork.position[:2], "D", color="#d1211b", markeredgecolor="white")
+    for path, label in zip(paths, demos.labels, strict=True):
+        if label.is_correction:
+            axes.plot(*path[:: 1 + len(path) // MOST_POINTS].T, **CORRECTION)
+    for wait in routes.waits:
+        axes.plot(*wait.position[:2], **WAIT)
     draw_scene(axes, task)
 
 
 def _draw_band(axes: Axes, values: np.ndarray, routes: Routes) -> None:
     phases = np.linspace(0, 1, values.shape[1])
-    for route, colour in zip(range(len(routes)), COLOURS, strict=False):
+    for route, colour in zip(range(len(routes)), cycle(COLOURS)):
         low, median, high = np.percentile(values[routes.labels == route], [10, 50, 90], axis=0)
         axes.fill_between(phases, low, high, color=colour, alpha=0.25, linewidth=0)
         axes.plot(phases, median, color=colour)
@@ -76,14 +87,18 @@ def _draw_band(axes: Axes, values: np.ndarray, routes: Routes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _legend(routes: Routes, has_map: bool) -> list[Line2D]:
+def _legend(routes: Routes, has_map: bool, has_corrections: bool) -> list[Line2D]:
     legend = [
-        Line2D([], [], color=colour, label=f"route {route + 1} ({share:.0%})")
-        for route, (share, colour) in enumerate(zip(routes.shares, COLOURS, strict=False))
-        if len(routes) > 1
+        Line2D([], [], color=colour, label=f"route {name} ({share:.0%})")
+        for name, share, colour in zip(routes.names, routes.shares, COLOURS, strict=False)
+        if 1 < len(routes) <= len(COLOURS)
     ]
     if routes.forks:
         legend.append(Line2D([], [], color="#d1211b", marker="D", linestyle=":", label="fork"))
+    if has_map and routes.waits:
+        legend.append(Line2D([], [], label="wait", **WAIT))
+    if has_map and has_corrections:
+        legend.append(Line2D([], [], label="correction", **CORRECTION))
     if has_map:
         legend.append(Line2D([], [], color="black", marker=".", linestyle="", label="start"))
     return legend

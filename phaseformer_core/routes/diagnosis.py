@@ -6,17 +6,28 @@ import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
 from ..task import Task
-from .forks import Routes
+from .summary import Pause, Routes
 
 FEW = 10  # episodes
 FEW_ON_ROUTE = 3
+MOST_LINES = 12  # of one kind
 # Starts count as identical below these σ: a share of the path's length, and rad.
 SAME_PLACE, SAME_HEADING = 0.002, 0.01
 
 
 class RouteFacts(TypedDict):
+    name: str
     episodes: int
     share: float
+    length: float
+
+
+class PauseFacts(TypedDict):
+    route: str
+    phase: float
+    seconds: float
+    position: list[float]
+    episodes: list[int]
 
 
 class ForkFacts(TypedDict):
@@ -26,7 +37,7 @@ class ForkFacts(TypedDict):
 
 
 class Diagnosis(TypedDict):
-    """What `inspect --json` prints, in seconds and the task's units. Routes are numbered from 1."""
+    """What `inspect --json` prints, in seconds and the task's units. Numbers begin at 1."""
 
     task: str
     episodes: int
@@ -39,6 +50,9 @@ class Diagnosis(TypedDict):
     routes: list[RouteFacts]
     scattered: bool
     forks: list[ForkFacts]
+    waits: list[PauseFacts]
+    hesitations: list[PauseFacts]
+    corrections: list[int]
     constant_channels: list[str]
     notes: list[str]
     warnings: list[str]
@@ -46,12 +60,12 @@ class Diagnosis(TypedDict):
 
 def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> Diagnosis:
     seconds = demos.lengths / demos.rate
-    spread = _start_spread(demos, task)
+    spread = _start_spread(demos.states[demos.episode_starts[routes.labels >= 0]], task)
     same = np.full(task.state_size, SAME_PLACE * routes.length)
     same[task.angle_columns] = SAME_HEADING
     names = task.state_names + task.action_names
     ranges = np.append(np.ptp(demos.states, axis=0), np.ptp(demos.actions, axis=0))
-    identical = len(demos) > 1 and bool((spread <= same).all())
+    identical = bool(routes.counts.sum() > 1) and bool((spread <= same).all())
     return {
         "task": task.name,
         "episodes": len(demos),
@@ -67,41 +81,43 @@ def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> Diagnosis:
         "start_spread": dict(zip(task.state_names, spread.tolist(), strict=True)),
         "identical_starts": identical,
         "routes": [
-            {"episodes": int(count), "share": float(count / len(demos))}
-            for count in np.bincount(routes.labels)
+            {
+                "name": name,
+                "episodes": int(routes.counts[number]),
+                "share": float(routes.shares[number]),
+                "length": float(np.median(routes.lengths[routes.labels == number])),
+            }
+            for number, name in enumerate(routes.names)
         ],
         "scattered": routes.scattered,
         "forks": [
             {"routes": [f.parent + 1, f.route + 1], "phase": f.phase, "position": list(f.position)}
             for f in routes.forks
         ],
+        "waits": [_pause_facts(pause, routes) for pause in routes.waits],
+        "hesitations": [_pause_facts(pause, routes) for pause in routes.hesitations],
+        "corrections": [n for n, label in enumerate(demos.labels, 1) if label.is_correction],
         "constant_channels": [n for n, span in zip(names, ranges, strict=True) if span < 1e-9],
         "notes": list(demos.notes),
-        "warnings": _warnings(routes, identical),
+        "warnings": [*routes.notes, *_warnings(demos, task, routes, identical)],
     }
 
 
 def describe(facts: Diagnosis) -> str:
     """`diagnose`'s result for a terminal."""
     seconds = facts["seconds"]
-    shares = ", ".join(f"{r['share']:.0%} ({r['episodes']:,})" for r in facts["routes"])
     rows = [
         ("Task", f"{facts['task']} at {facts['rate']:.3g} Hz"),
         ("Episodes", f"{facts['episodes']:,}: {facts['steps']:,} steps, {seconds['total']:,.1f} s"),
         ("Duration", "{median:.1f} s (from {shortest:.1f} to {longest:.1f})".format(**seconds)),
         ("Path length", f"{facts['path_length']:.4g}"),
         ("Start σ", ", ".join(f"{k} {v:.3g}" for k, v in facts["start_spread"].items())),
-        (
-            "Routes",
-            "none in common: each episode goes its own way"
-            if facts["scattered"]
-            else f"{len(facts['routes'])}: {shares}",
-        ),
+        *_route_rows(facts),
+        *_listed("Wait", [_describe_wait(wait) for wait in facts["waits"]]),
+        *_listed("Hesitation", [_describe_hesitation(pause) for pause in facts["hesitations"]]),
     ]
-    for fork in facts["forks"]:
-        place = ", ".join(f"{value:.3g}" for value in fork["position"])
-        which = "routes {} and {}".format(*fork["routes"])
-        rows.append(("Fork", f"{which} part at phase {fork['phase']:.2f}, near ({place})"))
+    if facts["corrections"]:
+        rows.append(("Corrections", "episodes " + ", ".join(map(str, facts["corrections"]))))
     if facts["constant_channels"]:
         rows.append(("Constant", ", ".join(facts["constant_channels"])))
     rows += [("Note", note) for note in facts["notes"]]
@@ -111,33 +127,86 @@ def describe(facts: Diagnosis) -> str:
     return "\n".join(f"{label:<12} {text}" for label, text in rows)
 
 
-def _start_spread(demos: Demonstrations, task: Task) -> np.ndarray:
+def _pause_facts(pause: Pause, routes: Routes) -> PauseFacts:
+    return {
+        "route": routes.names[pause.route],
+        "phase": pause.phase,
+        "seconds": pause.seconds,
+        "position": list(pause.position),
+        "episodes": [episode + 1 for episode in pause.episodes],
+    }
+
+
+def _listed(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    more = [f"and {len(lines) - MOST_LINES:,} more; --json lists all"] * (len(lines) > MOST_LINES)
+    return [(label, line) for line in lines[:MOST_LINES] + more]
+
+
+def _near(position: list[float]) -> str:
+    return f"near ({', '.join(f'{round(value, 2) + 0.0:g}' for value in position)})"
+
+
+def _route_rows(facts: Diagnosis) -> list[tuple[str, str]]:
+    names = [route["name"] for route in facts["routes"]]
+    count = "none in common: each episode goes its own way" if facts["scattered"] else len(names)
+    routes = [
+        "{name}: {share:.0%} of the episodes ({episodes:,}), {length:.4g} long".format(**route)
+        for route in facts["routes"]
+        if names != ["1"]
+    ]
+    forks = [
+        "routes {} and {} part at phase ".format(*(names[number - 1] for number in fork["routes"]))
+        + f"{fork['phase']:.2f}, {_near(fork['position'])}"
+        for fork in facts["forks"]
+    ]
+    return [("Routes", str(count)), *_listed("Route", routes), *_listed("Fork", forks)]
+
+
+def _describe_wait(wait: PauseFacts) -> str:
+    where = f"{_near(wait['position'])} on route {wait['route']}"
+    return f"{wait['seconds']:.1f} s {where}, in {len(wait['episodes'])} of the episodes"
+
+
+def _describe_hesitation(pause: PauseFacts) -> str:
+    where = f"{_near(pause['position'])} in episode {pause['episodes'][0]}"
+    return f"{pause['seconds']:.1f} s {where}: dropped"
+
+
+def _start_spread(starts: np.ndarray, task: Task) -> np.ndarray:
     """σ of each column over the first states; of an angle, about its circular mean."""
-    starts = demos.states[demos.episode_starts].astype(float)
+    starts = starts.astype(float)
     headings = np.exp(1j * starts[:, task.angle_columns])
     starts[:, task.angle_columns] = np.angle(headings * headings.mean(axis=0).conj())
     return starts.std(axis=0).round(9)
 
 
-def _warnings(routes: Routes, identical_starts: bool) -> list[str]:
-    warnings = []
-    if identical_starts and (len(routes) > 1 or routes.scattered):
+def _warnings(demos: Demonstrations, task: Task, routes: Routes, same_starts: bool) -> list[str]:
+    warnings, given = [], {label.route for label in demos.labels}
+    if same_starts and (len(routes) > len(given) or routes.scattered):
         warnings.append(
             "The demonstrations branch, but all start from the same state. The policy is "
-            "deterministic, so from one start it does one thing: it will always take the same "
-            "route, or steer between the routes. Record again, and start each episode a little "
-            f"differently (by about {0.01 * routes.length:.2g}, a hundredth of the path)."
+            "deterministic, so from one start it always takes the same way. Choose a route by its "
+            "name or number when you run it, or start each episode a little differently (by about "
+            f"{0.01 * routes.length:.2g}, a hundredth of the path)."
         )
-    if len(routes.labels) < FEW:
+    if routes.waits and task.passive:
+        warnings.append(
+            f"The waits will not be kept, since the task also observes {', '.join(task.passive)}. "
+            "If the robot need not react to that, take it out of the task."
+        )
+    if routes.counts.sum() < FEW:
         warnings.append(
             "With so few episodes the policy can retrace them, but knows little of other "
             f"starts. Record {FEW} to 20 for each route."
         )
-    else:
-        for route in np.flatnonzero(np.bincount(routes.labels) < FEW_ON_ROUTE):
-            episodes = " and ".join(map(str, np.flatnonzero(routes.labels == route) + 1))
+        return warnings
+    rare = np.flatnonzero(routes.counts < FEW_ON_ROUTE)
+    for route in rare[:MOST_LINES]:
+        name = routes.names[route]
+        episodes = " and ".join(map(str, np.flatnonzero(routes.labels == route) + 1))
+        if name not in given or routes.names.count(name) > 1:
             warnings.append(
-                f"Route {route + 1} is taken only by episode {episodes}. If that was a slip, "
-                "remove it; if not, record more like it."
+                f"{'A way of route' if name in given else 'Route'} {name} is taken only by episode "
+                f"{episodes}. If that was a slip, remove it; if not, record more like it."
             )
     return warnings

@@ -8,7 +8,7 @@ from ..task import Task
 from .scales import Scales
 
 KNOTS = 30  # to a length: the resolution at which trajectories are aligned
-#: In lengths. Paths that are `WIDEST_GAP` apart, with none between them, may have an obstacle there.
+#: In lengths. Between paths that are `WIDEST_GAP` apart, there may be an obstacle.
 NARROWEST_GAP, WIDEST_GAP = 0.1, 0.25
 SMALLEST_ROBOT = 0.5  # m across, with the clearance that a driver leaves; this caps the gap
 

@@ -70,7 +70,7 @@ class Targets(Settings, frozen=True):
 
 
 class Way(Settings, frozen=True):
-    """One of the ways among which an episode chooses. Steps are those of its track, if it has one."""
+    """One of the ways that an episode may take. Steps are those of its track, if it has one."""
 
     route: Annotated[str, Meta(min_length=1, max_length=64)]
     goal_from: Fraction = 0.0  # the phase from which the goal counts: a loop begins on its goal

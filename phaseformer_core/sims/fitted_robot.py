@@ -52,6 +52,8 @@ class FittedRobot(Simulator):
         before = expected.copy()
         follow(self._response, self._motion, action, dt)
         move_robot(self._layout, state, expected - before)
+        if not (len(self._held) or len(self._passive)):
+            return state
         state[self._held] = expected[self._is_target]
         self._find_place(state[self._places])
         shown, track = self._episode.states[self._place], self._track[self._place]

@@ -55,7 +55,7 @@ class ViewerNode(TickingNode):
         is_planar = part.entity.space.is_spatial
         self._task, self._window = task, Window(task)
         if policy and is_planar:
-            self._window.show_paths(list(robot_states(task, policy.tensors["paths"])[..., :2]))
+            self._window.show_paths([robot_states(task, t.states)[:, :2] for t in policy.tracks])
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
         self._commands = None
         if given.drive and is_planar:

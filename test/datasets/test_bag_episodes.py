@@ -21,7 +21,7 @@ from scripted import (
 )
 
 from phaseformer_core import InputError, load_demonstrations
-from phaseformer_core.routes.forks import find_routes
+from phaseformer_core.routes.summary import find_routes
 from phaseformer_core.task import load_task
 
 

@@ -11,7 +11,7 @@ from scripted import JOINTS, LAP, arm_events, drive, noted, read, record, rename
 from phaseformer_core import Demonstrations, InputError, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.datasets.rosbag.recording import Recording
-from phaseformer_core.routes.forks import find_routes
+from phaseformer_core.routes.summary import find_routes
 from phaseformer_core.settings import convert
 from phaseformer_core.task import Task
 

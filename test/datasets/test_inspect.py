@@ -12,7 +12,7 @@ from phaseformer_core import Demonstrations, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.plotting.demonstrations import save_spread
 from phaseformer_core.routes.diagnosis import describe, diagnose
-from phaseformer_core.routes.forks import find_routes
+from phaseformer_core.routes.summary import find_routes
 from phaseformer_core.sims.navigation.planner import plan
 from phaseformer_core.task import load_task
 
