@@ -30,7 +30,7 @@ class Script:
     def __init__(self, actions, reason="goal", final=(0, 0)):
         self.actions, self.reason, self.final = np.array(actions, float), reason, np.array(final)
 
-    def reset(self, seed):
+    def reset(self, seed, route):
         self.intervals = []
 
     def step(self, observation, dt=None):

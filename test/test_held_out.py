@@ -23,6 +23,7 @@ from phaseformer_core.learning import training
 from phaseformer_core.plotting.held_out import save_check
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.response.fitting import fit_response
+from phaseformer_core.routes.teaching import Teaching
 from phaseformer_core.sims.fitted_robot import FittedRobot
 from phaseformer_core.sims.navigation.simulator import Unicycle
 from phaseformer_core.task import Action, Entity, Task, load_task
@@ -54,8 +55,9 @@ def slow_demos():
     return Demonstrations.from_episodes(episodes, WHEELED.rate)
 
 
-def briefly(task, demos, steps):
-    return training.train(task, demos, load_recipe("default", task, {"training": {"steps": steps}}))
+def briefly(task, demos, steps, **inputs):
+    changes = {"training": {"steps": steps}, "inputs": inputs}
+    return training.train(task, demos, load_recipe("default", task, changes))
 
 
 def train_command(demos, folder, capsys):
@@ -130,13 +132,13 @@ def test_a_policy_retraces_a_public_bag(public_data, bag, limit, tmp_path, capsy
 
 def test_every_route_is_both_held_out_and_kept(slow_demos):
     demos = slow_demos.select([0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 1, 3])
-    held = choose_held_out(demos, WHEELED)
+    held = choose_held_out(Teaching(WHEELED, demos))
     assert (held < 10).sum() == 2 and (held >= 10).sum() == 1
-    assert not len(choose_held_out(slow_demos.select(range(4)), WHEELED))
+    assert not len(choose_held_out(Teaching(WHEELED, slow_demos.select(range(4)))))
 
 
 def test_an_untrained_policy_is_poor(slow_demos):
-    policy = briefly(WHEELED, slow_demos, 1)
+    policy = briefly(WHEELED, slow_demos, 1, track=False)
     result = check(policy, slow_demos, None)
     assert (result.facts["verdict"], result.facts["cause"]) == ("poor", "fit")
     assert not any(result.facts["passed"])
@@ -187,10 +189,10 @@ def test_with_a_cube_the_verdict_follows_what_the_arm_does(steps, verdict):
     assert arrived == (verdict == "unproven")
 
 
-def test_a_long_route_is_allowed_no_wider_a_gap_and_is_named_as_the_cause():
+def test_a_long_route_with_no_track_is_allowed_no_wider_a_gap_and_is_named_as_the_cause():
     legs = [(20, 0.5, 0), (5, 0.5, 0.3), (20, 0.5, 0), (5, 0.5, -0.3)] * 20  # 500 m
     demos = robots.driven(legs)
-    facts = check(briefly(WHEELED, demos, 20), demos, None).facts
+    facts = check(briefly(WHEELED, demos, 20, track=False), demos, None).facts
     assert (facts["verdict"], facts["cause"]) == ("poor", "length")
     assert facts["allowed_gap"] < 0.5 and "more episodes will not help" in facts["summary"]
 
@@ -207,6 +209,6 @@ def test_a_brief_second_training_cannot_fail_a_policy(slow_demos):
 
     def train(kept, steps):
         asked.append(steps)
-        return policy if steps == 1600 else briefly(WHEELED, kept, 1)
+        return policy if steps == 1600 else briefly(WHEELED, kept, 1, track=False)
 
     assert check(policy, slow_demos, train).facts["verdict"] == "good" and asked == [1500, 1600]

@@ -58,6 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     checkpoints = cache_folder() / "checkpoints"
     policy = train(task, demos, recipe, arguments.seed, arguments.device, checkpoints)
+    for note in policy.description.notes:
+        print(note, file=sys.stderr)
     backup = write_with_backup(output, policy.save)
     facts: dict[str, Any] = {
         "policy": str(output),

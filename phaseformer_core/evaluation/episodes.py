@@ -21,7 +21,7 @@ OWN_STOPS = ("goal", "phase")  # the reasons of a controller that takes its work
 class EpisodeController(Protocol):
     """The methods of a `Controller` that an episode needs. A client of a ROS node has them too."""
 
-    def reset(self, seed: int, /) -> None: ...
+    def reset(self, seed: int, route: str | None, /) -> None: ...
 
     def step(self, observation: np.ndarray, dt: float | None = None, /) -> "Step": ...
 
@@ -55,7 +55,11 @@ def name_outcome(simulator: Simulator, reason: str) -> str:
 
 
 def run_episode(
-    controller: EpisodeController, simulator: Simulator, seed: int = 0, published: bool = False
+    controller: EpisodeController,
+    simulator: Simulator,
+    seed: int = 0,
+    published: bool = False,
+    route: str | None = None,
 ) -> Episode:
     """Run until the controller stops, and judge the state `SETTLING` seconds later.
 
@@ -66,7 +70,7 @@ def run_episode(
     rules = simulator.published if published else None
     limit, ends_on_success = rules or (math.inf, False)
     period = 1 / simulator.task.rate
-    controller.reset(seed)
+    controller.reset(seed, route)
     step = controller.step(simulator.reset(seed))
     states, people, phases = [simulator.state.copy()], [simulator.people], []
     actions: list[np.ndarray] = []

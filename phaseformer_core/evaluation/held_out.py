@@ -53,7 +53,9 @@ def choose_held_out(teaching: Teaching) -> np.ndarray:
     if (total := len(teaching.episodes)) >= FEWEST:
         for _, members in teaching.routes if teaching.is_scattered else teaching.ways:
             count = max(round(min(SHARE, MOST / total) * len(members)), len(members) > 1)
-            chosen += members[(np.arange(count) * 2 + 1) * len(members) // (2 * count or 1)].tolist()
+            chosen += members[
+                (np.arange(count) * 2 + 1) * len(members) // (2 * count or 1)
+            ].tolist()
     return np.array(sorted(chosen), int)
 
 

@@ -105,7 +105,7 @@ class Sampler:
             aims[chosen] = table.states[(rows + np.minimum(later, table.steps_after[rows]))[chosen]]
         noise = random.standard_normal((size, len(self._tube)), np.float32)
         if recipe.inputs.track:
-            noise *= np.exp(random.uniform(*np.log(TRACK_TUBE), (size, 1)))
+            noise *= np.exp(random.uniform(*np.log(TRACK_TUBE), size=(size, 1)))
         errors = as_observations(self._task, self._tube * noise)
         features = np.empty((size, self.features), np.float32)
         actions = np.empty((size, recipe.actions.chunk, table.actions.shape[1]), np.float32)

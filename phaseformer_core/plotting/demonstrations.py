@@ -19,7 +19,14 @@ from .episodes import MOST_DRAWN, ROUTES, draw_scene
 COLOURS = (*ROUTES, "#e69f00", "#cc79a7", "#8c510a", "#555555")
 MOST_CHANNELS = 8
 MOST_POINTS = 2000  # of one drawn path
-WAIT: dict[str, Any] = {"marker": "o", "ms": 9, "mfc": "none", "mec": "black", "ls": "", "zorder": 3}
+WAIT: dict[str, Any] = {
+    "marker": "o",
+    "ms": 9,
+    "mfc": "none",
+    "mec": "black",
+    "ls": "",
+    "zorder": 3,
+}
 CORRECTION: dict[str, Any] = {"color": "black", "ls": "--", "lw": 1.5, "zorder": 3}
 
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import cdist, squareform
+from scipy.spatial.distance import cdist
 
 from ..datasets.demonstrations import Demonstrations
 from ..task import Task
@@ -95,7 +94,7 @@ def _fork(
     sides = a, b[:, fine[nearest].round().astype(int)]
     spread = sum((side * direction).sum(axis=2).std(axis=0) for side in sides)
     overlapping = (distance <= spread + 0.01 * size)[: distance.argmax()]
-    if not overlapping[:1].any():
+    if not overlapping.any():
         return None
     point = np.flatnonzero(overlapping).max()
     place = tuple((centre - offset / 2)[point, shown].tolist())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.special import bdtrc
 
 from ..datasets.demonstrations import Demonstrations
 from ..task import Task
@@ -16,6 +17,7 @@ LONE_WAIT = 2.0  # s; with no second demonstration to bear it out, a shorter pau
 WINDOW = 0.15  # s over which the speed of a position is measured
 CREEP = 0.03  # lengths; a stretch that covers more is slow motion
 NEAR = KNOTS / 4  # knots between two pauses at the same place
+CHANCE = 0.05  # how often hesitations may be taken for a wait, on a whole route
 
 
 class Wait(NamedTuple):
@@ -86,6 +88,13 @@ def _is_idle(trajectory: Trajectory, points: np.ndarray, metric: Metric) -> np.n
     return idle & maximum_filter1d(rests, 2 * (span // 2 + span) - 1)
 
 
+def _is_chance(count: int, passing: int, others: int, warps: np.ndarray) -> bool:
+    """Whether a driver who made `others` such pauses elsewhere would bunch `count` somewhere."""
+    places = warps.shape[1] / (2 * NEAR)
+    each = 1 - np.exp(-max(others, 0) / len(warps) / places)
+    return count < passing and bdtrc(count - 1, passing, each) * places > CHANCE
+
+
 def shared_waits(
     trajectories: Sequence[Trajectory], warps: np.ndarray, present: np.ndarray
 ) -> list[Wait]:
@@ -113,7 +122,9 @@ def shared_waits(
         near = near[np.argsort(unlike, kind="stable")]
         chosen = near[np.unique(owners[near], return_index=True)[1]]
         length, passing = float(np.median(seconds[chosen])), present[:, knots[seed]].sum()
-        if 2 * len(chosen) > passing and (len(chosen) > 1 or length >= LONE_WAIT):
+        alike = (seconds > length / 2).sum() - len(chosen)
+        is_meant = length >= LONE_WAIT if passing == 1 else 2 * len(chosen) > passing
+        if is_meant and not _is_chance(len(chosen), passing, alike, warps):
             free[chosen] = False
             steps = zip(owners[chosen].tolist(), rows[chosen].tolist(), strict=True)
             waits.append(Wait(length, dict(steps)))

@@ -75,7 +75,7 @@ class PolicyClient:
             else:
                 process.spin_for(RETRY)
 
-    def reset(self, seed: int = 0) -> None:
+    def reset(self, seed: int, route: str | None = 0) -> None:
         self.start()
         while self._states.popleft() != "running":
             pass

@@ -49,9 +49,9 @@ def task(tmp_path_factory):
 def demos(task):
     episodes = []
     for _, targets in robots.pick_demonstrations(4):
-        share = np.linspace(0, 1, len(targets))
+        share = np.arange(len(targets)) / 170
         twists = np.column_stack([np.full(len(share), 0.3), 0.4 * np.sin(7 * share)])
-        twists[-10:] = 0
+        twists[150:] = 0
         episodes.append(robots.record(Manipulator(), np.hstack([twists, targets]), task.rate))
     return Demonstrations.from_episodes(episodes, task.rate)
 
@@ -72,7 +72,7 @@ def test_each_part_finds_its_columns(task):
     ("old", "new", "message"),
     [
         ("  arm: {kind: position", "  hand: {kind: position", "`actions.hand` is `hand`; choose"),
-        ("{kind: twist", "{kind: velocity", "`actions.base.kind` must be twist for a pose"),
+        ("{kind: twist", "{kind: velocity", "`actions.base.kind` must be twist or holonomic"),
         ("{kind: twist", "{kind: twirl", "choose from twist, position, velocity"),
         ("{kind: pose}", "{kind: posse}", "choose from pose, point, vector"),
         ("  base: {kind: twist, low: [-1, -2], high: [1, 2]}\n", "", "must move the `robot`"),
@@ -113,9 +113,11 @@ def test_every_part_is_guarded(policy):
     assert steps[-1].reason == "stalled" and len(steps) <= 30
 
 
-def test_observing_a_gripper_does_not_change_the_recipe():
+def test_a_gripper_that_is_observed_is_no_object():
     def recipe(**more):
         return load_recipe("default", replace(robots.ARM, entities=robots.ARM.entities | more))
 
-    assert recipe(fingers=Entity("vector", joints=("opening",))) == recipe()
-    assert recipe(cube=Entity("point")) != recipe()
+    watching = recipe(fingers=Entity("vector", joints=("opening",)))
+    assert (watching.actions, watching.augmentation) == (recipe().actions, recipe().augmentation)
+    assert recipe().inputs.track and not watching.inputs.track
+    assert recipe(cube=Entity("point")).actions != recipe().actions

@@ -180,7 +180,8 @@ def test_published_sizes(recipe, millions):
 def test_matched_recipes_change_only_inputs_and_augmentation(recipe, name):
     task = load_task(name)
     default, matched = load_recipe("default", task), load_recipe(f"{recipe}_matched", task)
-    borrowed = {"inputs": default.inputs, "augmentation": default.augmentation}
+    inputs = msgspec.structs.replace(default.inputs, track=False)
+    borrowed = {"inputs": inputs, "augmentation": default.augmentation}
     small = load_recipe(recipe, task)
     assert matched == msgspec.structs.replace(small, name=matched.name, **borrowed)
     assert load_recipe(f"{recipe}_published", task).method.name == small.method.name

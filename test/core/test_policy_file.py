@@ -56,9 +56,9 @@ def test_other_files_and_newer_formats_are_named(tmp_path, monkeypatch):
         Policy.load(tmp_path / "other")
     policy = Policy.load(SMALL)
     with monkeypatch.context() as patch:
-        patch.setattr(policy_module, "FORMAT", 3)
+        patch.setattr(policy_module, "FORMAT", 99)
         policy.save(tmp_path / "newer")
-    with pytest.raises(InputError, match="format '3'.*upgrade"):
+    with pytest.raises(InputError, match="format '99'.*upgrade"):
         Policy.load(tmp_path / "newer")
 
 

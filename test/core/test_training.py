@@ -13,10 +13,11 @@ from phaseformer_core.evaluation.metrics import summarise
 from phaseformer_core.files import shipped
 from phaseformer_core.geometry import drive
 from phaseformer_core.learning import gradient_descent
-from phaseformer_core.learning.augmentation import drop_pauses, mirror_actions, mirror_states
+from phaseformer_core.learning.augmentation import mirror_actions, mirror_states
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.training import train
 from phaseformer_core.recipe import load_recipe
+from phaseformer_core.routes.pauses import drop_pauses
 from phaseformer_core.routes.scales import measure_scales
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.sims.base import make_simulator
@@ -108,16 +109,18 @@ def test_constant_channels_give_the_right_result():
         np.testing.assert_allclose(episode.states[-1], demos.states[-1], atol=0.12)
 
 
-def test_a_long_pause_does_not_freeze_the_policy():
+def test_a_long_pause_does_not_freeze_a_policy_with_no_track():
     demos = driven([(0.5, 0.3)] * 20 + [(0.0, 0.0)] * 200 + [(0.5, -0.3)] * 20)
     assert list(drop_pauses(WHEELED, demos).lengths) == [40]
-    policy = train(WHEELED, demos, recipe_for(WHEELED, 500))
+    changes = {"inputs": {"track": False}, "phase": {"enabled": True}, "training": {"steps": 500}}
+    policy = train(WHEELED, demos, load_recipe("default", WHEELED, changes))
     end = run_episode(Controller(policy), Unicycle(WHEELED)).states[-1]
     np.testing.assert_allclose(end, demos.states[-1], atol=0.12)
 
 
-def test_a_long_route_gets_more_steps():
-    policy = train(WHEELED, driven([(0.5, 0.1)] * 1200), recipe_for(WHEELED, 2))
+def test_a_long_route_gets_more_steps_if_the_recipe_asks():
+    recipe = load_recipe("default", WHEELED, {"training": {"steps": 2, "span": 40}})
+    policy = train(WHEELED, driven([(0.5, 0.1)] * 1200), recipe)
     assert policy.description.recipe["training"]["steps"] == 6
 
 

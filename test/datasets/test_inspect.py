@@ -50,7 +50,9 @@ def test_sloppy_driving(seed, noise):
     routes = find_routes(sloppy(sides, seed, noise), DUAL)
     assert routes.labels.tolist() == [int(side < 0) for side in sides]
     assert routes.forks[0].position == pytest.approx((5, 3.6), abs=0.5)
-    assert len(find_routes(sloppy([1] * 20, seed, noise), DUAL)) == 1
+    assert not routes.waits and len(routes.hesitations) > 20
+    # A drive that leaves room for an obstacle between itself and all others is a way of its own.
+    assert find_routes(sloppy([1] * 20, seed, noise), DUAL).counts[0] >= 19
 
 
 def test_one_episode_and_a_robot_that_only_turns():
@@ -80,7 +82,7 @@ def test_only_branching_from_identical_starts_is_warned_of():
 
 
 def test_a_lone_stray_is_named():
-    (warning,) = diagnosed(sloppy([1] * 6 + [-1] + [1] * 6))["warnings"]
+    (warning,) = diagnosed(sloppy([1, -1]).select([0] * 6 + [1] + [0] * 6))["warnings"]
     assert "only by episode 7" in warning
 
 
