@@ -25,6 +25,7 @@ class Entity(Settings, frozen=True):
 
     kind: str
     topic: str = ""
+    tf_frame: str = ""  # in place of `topic`: the TF frame whose pose it is
     joints: tuple[str, ...] = ()
     centre: tuple[Number, Number] = (0.0, 0.0)  # of a pose, in its own frame
     axis: Number = 0.0  # a pose's line of symmetry, as an angle in its own frame
@@ -36,6 +37,8 @@ class Entity(Settings, frozen=True):
             raise ValueError("a vector, and only a vector, lists its `joints`")
         if len(set(self.joints)) != len(self.joints):
             raise ValueError("`joints` names a joint twice")
+        if self.tf_frame and (self.topic or not self.space.is_spatial):
+            raise ValueError("`tf_frame` is for a pose or a point, in place of its `topic`")
 
     @property
     def space(self) -> Space:
@@ -133,6 +136,7 @@ class Task(Settings, frozen=True, dict=True):
     action: Action | None = None  # of `robot`, where that is all that is moved
     actions: dict[str, Action] = {}  # by the entity moved
     frame: str | None = None  # the pose entity that inputs and actions are relative to
+    fixed_frame: str = ""  # the TF frame that states are given in; by default the robot's topic's
     goal: Goal | None = None
     mirror: Mirror | None = None
     origin: Pose = (0.0, 0.0, 0.0)  # where the robot is in the task when its origin is marked
@@ -157,6 +161,10 @@ class Task(Settings, frozen=True, dict=True):
         if self.frame is not None and not self.entities[self.frame].space.is_oriented:
             raise ValueError("`frame` must name a pose")
         for entity in self.entities.values():
+            if entity.tf_frame and not self.fixed_frame:
+                raise ValueError("`tf_frame` needs a `fixed_frame` to be seen from, such as `map`")
+            if entity.tf_frame.startswith("/") or self.fixed_frame.startswith("/"):
+                raise ValueError("name `tf_frame` and `fixed_frame` without a leading slash")
             if self.mirror and not entity.space.is_spatial:
                 raise ValueError(f"`mirror` cannot reflect a {entity.kind}; remove it")
         for part in self.parts:
