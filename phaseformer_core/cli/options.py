@@ -54,12 +54,12 @@ def add_topics(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--topic",
         action=_Pair,
-        const="where NAME is an entity, `action` or `action.ENTITY`",
+        const="where NAME is an entity, `action`, `action.ENTITY` or `scan`",
         dest="topics",
         default={},
         metavar="NAME=TOPIC",
-        help="read an entity, `action`, or one of several actions as `action.ENTITY`, from this "
-        "topic of a bag (may be repeated)",
+        help="read an entity, `action`, one of several actions as `action.ENTITY`, or `scan` from "
+        "this topic of a bag (may be repeated)",
     )
 
 

@@ -14,7 +14,7 @@ from .notes import Notes
 from .ordering import oldest_first
 from .scans import Scans
 from .search import Dataset, Paths, find_datasets
-from .size_limits import MAX_VALUES, check_size
+from .size_limits import MAX_SCAN_VALUES, MAX_VALUES, check_size
 from .task_filter import filter_by_task
 
 
@@ -61,7 +61,7 @@ def _read_each(
     """Those that hold an episode and are no copy, checked, and with their routes named."""
     task, _, notes = options
     digests: dict[bytes, Dataset] = {}
-    size = 0
+    size = returns = 0
     for dataset in datasets:
         if (demos := dataset.reader.read(dataset.files, options)) is None:
             notes.say(f"{dataset.path} gave no episode")
@@ -77,6 +77,8 @@ def _read_each(
             continue
         size += demos.states.size
         check_size(dataset.path, size, MAX_VALUES, "values in all")
+        returns += sum(scans.points.size for scans in demos.scans)
+        check_size(dataset.path, returns, MAX_SCAN_VALUES, "values of scans in all")
         yield dataset, demos
 
 

@@ -4,6 +4,7 @@ from ..errors import InputError
 
 MAX_VALUES = 50_000_000  # numbers in one array, or in the episodes read from all files together
 MAX_SCAN_VALUES = 500_000_000  # coordinates of laser returns, in all files together
+MAX_BAG_RETURNS = 25_000_000  # laser returns kept of one topic of a bag; more are thinned
 MAX_LABELS = 1_000_000  # route names in an npz file
 MAX_CHUNKS = 100_000  # of one zarr array
 MAX_FILES = 200_000  # in a folder that is searched

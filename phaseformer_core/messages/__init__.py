@@ -1,6 +1,7 @@
 """The ROS message types that bags, the nodes, the recorder and doctor understand.
 
 A new one is a file with a `MessageType`, and an entry in `MESSAGE_TYPES`. Nothing here imports ROS.
+`scan` and `tf` read the two types that carry neither a state nor an action.
 """
 
 from collections.abc import Iterable

@@ -12,6 +12,8 @@ from ..task import Entity, Part
 #: An instance of a class that rclpy or rosbags generates. Both name the fields as the .msg does.
 Message: TypeAlias = Any
 Values: TypeAlias = Sequence[float] | np.ndarray
+#: x, y and z in metres, and the quaternion's x, y, z and w.
+SpatialPose: TypeAlias = Sequence[float]
 
 
 class Reading(NamedTuple):
@@ -45,6 +47,10 @@ class MessageType:
 
     def write_state(self, message: Message, state: Values, entity: Entity, unit: float) -> None:
         raise NotImplementedError(f"{self.name} carries no state")
+
+    def read_spatial_pose(self, message: Message) -> SpatialPose | None:
+        """Its pose or point in three dimensions, which a change of frame needs, if it has one."""
+        return None
 
     def read_action(self, message: Message, part: Part, unit: float) -> Reading:
         """The values of one part of an action. By default they are a state to go to."""

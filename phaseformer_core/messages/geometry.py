@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ..task import Entity, Part
-from .base import Message, MessageType, Reading, Values, read_header
+from .base import Message, MessageType, Reading, SpatialPose, Values, read_header
 
 #: The fields of a twist that drive a planar state's x, y and yaw.
 PLANAR_TWIST = ("linear.x", "linear.y", "angular.z")
@@ -36,6 +36,10 @@ class PointMessage(_Wrapped):
     def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
         return _not_zero({"z": self._content(message).z})
 
+    def read_spatial_pose(self, message: Message) -> SpatialPose:
+        point = self._content(message)
+        return point.x, point.y, point.z, 0.0, 0.0, 0.0, 1.0
+
 
 class PoseMessage(_Wrapped):
     """A position and a quaternion. An entity that is a point takes only the position."""
@@ -58,6 +62,11 @@ class PoseMessage(_Wrapped):
         pose = self._content(message)
         turn = math.hypot(pose.orientation.x, pose.orientation.y, pose.orientation.z)
         return _not_zero({"position.z": pose.position.z, "orientation": turn})
+
+    def read_spatial_pose(self, message: Message) -> SpatialPose:
+        pose = self._content(message)
+        p, q = pose.position, pose.orientation
+        return p.x, p.y, p.z, q.x, q.y, q.z, q.w
 
 
 class Pose2DMessage(MessageType):

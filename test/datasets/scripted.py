@@ -45,6 +45,8 @@ def make(kind, values, ros1=False, stamp=0, frame="odom"):
     def twist(v, turn, side=0):
         return new("Twist", new("Vector3", v, side, 0), new("Vector3", 0, 0, turn))
 
+    if not isinstance(values, tuple | list | dict | str | np.ndarray):
+        return values  # already a message
     time = types["builtin_interfaces/msg/Time"](*divmod(round(stamp * 1e9), 10**9))
     header = types["std_msgs/msg/Header"](*[0] * ros1, time, frame)
     name = kind.split("/")[-1]
@@ -162,8 +164,8 @@ def read(events, task=WHEELED, **options):
     """As a bag of the events would be read."""
     collector, notes = Collector(task, {}, "bag"), Notes()
     for message in serialised(events, **options):
-        assert collector.wants(*message[:2])
-        collector.add(message)
+        if collector.wants(*message[:2]):
+            collector.add(message)
     cuts = cut_episodes(demonstrated_runs(collector, task, notes), task, notes, "bag")
     return replace(join_cuts(cuts, task), notes=tuple(notes))
 

@@ -46,7 +46,8 @@ def demonstrated_runs(collector: Collector, task: Task, notes: Notes) -> list[Ru
 
 def join_cuts(cuts: list[Cut], task: Task, frame: str = "") -> Demonstrations:
     episodes, labels = [(cut.states, cut.actions) for cut in cuts], [cut.label for cut in cuts]
-    return Demonstrations.from_episodes(episodes, task.rate, frame=frame, labels=labels)
+    scans = [cut.scans for cut in cuts] if any(cut.scans for cut in cuts) else ()
+    return Demonstrations.from_episodes(episodes, task.rate, (), frame, labels, scans)
 
 
 def require_topics(files: Files, task: Task) -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from ...task import Part, Task
 from ..demonstrations import EpisodeLabel
 from ..notes import Notes
+from ..scans import Scans
 from ..size_limits import MAX_VALUES, check_size
+from .bag_scans import place_scans
 from .discontinuities import clean_track, wrapped
 from .map_corrections import restore_map_corrections
 from .resampling import resample
@@ -28,6 +30,7 @@ class Cut(NamedTuple):
     states: np.ndarray
     actions: np.ndarray
     label: EpisodeLabel
+    scans: Scans
 
 
 def cut_episodes(runs: Sequence[Run], task: Task, notes: Notes, source: object) -> list[Cut]:
@@ -113,7 +116,8 @@ def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes) -> Iterator[Cut
             states[:, robot] = restore_map_corrections(run, times, states[:, robot])
             states[:, task.angle_columns] = wrapped(states[:, task.angle_columns])
             idle -= len(states) / task.rate
-            yield Cut(states, actions, run.label)
+            scans = place_scans(run.scans, piece[task.robot], times, task.unit)
+            yield Cut(states, actions, run.label, scans)
         else:
             notes.add("stretches dropped for next to no motion: #", 1)
     notes.add("trimmed # s of idle time before and after episodes", round(idle, 1))

@@ -25,7 +25,7 @@ def common_frame(frames: Mapping[str, str], source: object) -> str:
         each = ", ".join(f"{name} in `{frame}`" for name, frame in named.items())
         raise InputError(
             f"{source}: the entities are in different frames ({each}); "
-            "record topics that are all in one"
+            "record /tf and /tf_static too, or topics that are all in one"
         )
     return next(iter(named.values()), "")
 

@@ -1,8 +1,5 @@
 """What a policy node that ran during a bag said of itself."""
 
-from collections.abc import Iterable
-from os.path import commonprefix
-
 import msgspec
 
 from ...task import Pose
@@ -29,13 +26,3 @@ class PolicyState(msgspec.Struct, frozen=True):
 def parse_state(topic: str, text: str) -> PolicyState:
     is_json = topic.endswith(ROUTE_STATE)
     return msgspec.json.decode(text, type=PolicyState) if is_json else PolicyState(text)
-
-
-def choose_policy(topics: Iterable[str], commands: str) -> str:
-    """The topic of the policy whose namespace is most like that of the `commands` topic, or ""."""
-
-    def likeness(topic: str) -> tuple[int, bool]:
-        namespace = topic.rpartition("policy/")[0]
-        return len(commonprefix([namespace, commands])), topic.endswith(ROUTE_STATE)
-
-    return max(topics, key=likeness, default="")

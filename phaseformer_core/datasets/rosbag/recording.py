@@ -12,13 +12,16 @@ from rosbags.rosbag2 import Writer
 
 from ...backups import unused_path
 from ...errors import InputError
+from ...messages.scan import SCAN_TYPE
+from ...messages.tf import STATIC_TOPIC, TF_TYPE
 from ...settings import convert
 from ...task import Pose, Task
 from ..base import WrongTask
 from ..demonstrations import check_route_name
 from ..notes import Notes
 from ..size_limits import MAX_EPISODE_BYTES, MAX_VALUES
-from .collector import VALUES, Collector
+from .bag_tf import decode_transforms
+from .collector import Collector
 from .conversion import demonstrated_runs
 from .episode_label import FORMAT, LABEL_TOPIC, LABEL_TYPE, Label, encode_label, read_label
 from .episodes import cut_episodes
@@ -27,6 +30,7 @@ from .outages import find_outages
 from .reader import EPISODE
 from .serialisation import typestore
 from .sideways import refuse_sideways_driving
+from .tables import VALUES
 from .topics import absolute
 
 
@@ -42,6 +46,7 @@ class Recording:
         with TemporaryDirectory(prefix=".partial-", dir=self.folder):
             pass  # Fail now if it is read-only, not after the first episode has been driven.
         self._messages = MessageBuffer()
+        self._static: dict[frozenset[str], bytes] = {}  # /tf_static's messages, by their frames
         self._label = Label(1, task.name)
         self._most = MAX_VALUES // (VALUES + task.state_size)  # messages that can be read back
         self._quiet = 0.0  # s from the last message to the episode's end
@@ -100,8 +105,16 @@ class Recording:
         """Keep a CDR message, such as a "nav_msgs/msg/Odometry", if an episode is under way.
 
         `topic` is the task's name for it, in any namespace. An episode that reaches
-        MAX_EPISODE_BYTES ends there, and can still be saved.
+        MAX_EPISODE_BYTES ends there, and can still be saved. `tf_static` is sent only once, so
+        give it whenever it comes: every later episode begins with it.
         """
+        if self._is_open and not self._messages:
+            for static in self._static.values():
+                self._messages.append((absolute(STATIC_TOPIC), TF_TYPE, arrival_ns, static))
+        if type_name == TF_TYPE and topic.endswith(STATIC_TOPIC):
+            frames = frozenset(each.child for each in decode_transforms(content))
+            self._static.pop(frames, None)  # The newest goes last, where it prevails.
+            self._static[frames] = bytes(content)
         if self._is_open:
             self._messages.append((absolute(topic), type_name, arrival_ns, bytes(content)))
             is_full = self._messages.size >= MAX_EPISODE_BYTES or len(self._messages) >= self._most
@@ -167,7 +180,7 @@ class Recording:
         collector, notes = Collector(self._task, {}, "not saved"), Notes()
         collector.label = self._label
         for message in self._messages:
-            if collector.wants(*message[:2]):
+            if message[1] != SCAN_TYPE and collector.wants(*message[:2]):
                 collector.add(message)
         runs = demonstrated_runs(collector, self._task, notes)
         if self._is_open:  # An episode that has ended hears nothing, which is no topic's fault.

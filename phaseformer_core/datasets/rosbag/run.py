@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..demonstrations import EpisodeLabel
+from .bag_scans import TimedScans
 from .policy_states import PolicyState
 from .track import Track, Tracks
 
@@ -18,6 +19,7 @@ class Run(NamedTuple):
     is_mid_route: bool = False  # begins where a policy was interrupted, yet is no correction
     policy: tuple[tuple[float, PolicyState], ...] = ()  # what a policy node said, and when
     sideways: Track = NOTHING  # the linear.y sent to a base whose task does not take it, in m/s
+    scans: TimedScans = TimedScans(np.empty(0), ())
     map_corrections: Track = NOTHING  # what `remove_map_corrections` took out of the robot's poses
 
     def between(self, start: float, end: float) -> "Run":

@@ -1,4 +1,4 @@
-"""Messages as bytes. Only `MESSAGE_TYPES` are decoded, and never by a definition in the bag."""
+"""Messages as bytes. Only known types are decoded, and never by a definition in the bag."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,10 +1,12 @@
 """Chooses the topic of a bag that carries each entity, and each part of the action."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from os.path import commonprefix
 from typing import NamedTuple
 
 from ...errors import InputError
 from ...messages import action_types, short_names, state_types
+from ...messages.tf import TF_TOPIC, TF_TYPE
 from ...task import Entity, Part, Task
 
 
@@ -23,7 +25,12 @@ class Stream(NamedTuple):
 
 def streams_of(task: Task) -> dict[str, Stream]:
     """By role, which is an entity's name or a part's `role`."""
-    states = {name: Stream(e.topic or name, state_types(e), e) for name, e in task.entities.items()}
+    states = {
+        name: Stream(TF_TOPIC, (TF_TYPE,), e)
+        if e.tf_frame
+        else Stream(e.topic or name, state_types(e), e)
+        for name, e in task.entities.items()
+    }
     return states | {p.role: Stream(p.topic, action_types(p), p.entity, p) for p in task.parts}
 
 
@@ -66,6 +73,15 @@ def by_name(stream: Stream, topics: list[str]) -> list[str]:
     """The one of `topics` that the task names, or else those with that name in a namespace."""
     name = absolute(stream.topic)
     return [name] if name in topics else [topic for topic in topics if topic.endswith(name)]
+
+
+def nearest_namespace(namespaces: Iterable[str], topic: str) -> str:
+    """The innermost that holds `topic`, or else the most like it, or "". Each ends in a slash."""
+
+    def nearness(name: str) -> tuple[bool, int, int]:
+        return topic.startswith(name), len(commonprefix([name, topic])), -len(name)
+
+    return max(sorted(namespaces), key=nearness, default="")
 
 
 def absolute(topic: str) -> str:
