@@ -2,16 +2,24 @@
 
 import argparse
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ..errors import InputError
 from ..files import cache_folder, shipped
 from .options import add_json, integer, report
+
+if TYPE_CHECKING:
+    from ..experiments.studies.process_pool import Workers
+
+ROUTES = "routes"  # the study whose cases are code, and not a file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("study", help=f"{', '.join(shipped('study'))}, or a study file")
-    add("--budget", default="quick", help="quick (the default), paper, or a budget file")
+    add("study", help=f"{', '.join([*shipped('study'), ROUTES])}, or a study file")
+    add("--budget", help="quick (the default), paper, or a budget file")
     add("-o", "--output", type=Path, metavar="FOLDER", help="default: studies/NAME")
     add("--demos", nargs="+", metavar="PATH", help="for Push-T (default: the published ones)")
     add("--jobs", type=integer(1, 4096), help="runs at once (default: one for each core)")
@@ -19,37 +27,81 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--cache",
         type=Path,
-        default=cache_folder() / "studies",
         metavar="FOLDER",
-        help="of policies and results (default: %(default)s); use a new one after editing the code",
+        help=f"of policies and results (default: {_usual_cache()}); "
+        "use a new one after editing the code",
     )
     add_json(parser)
+    add = parser.add_argument_group(f"for the study `{ROUTES}`").add_argument
+    add("--cases", nargs="+", metavar="NAME", help="only these, such as km10 or docking")
+    add("--layouts", choices=("report", "tuning"), help="which set (default: report)")
+    add("--seeds", type=integer(1, 100), help="of training, each with its layouts (default 3)")
+    add("--runs", type=integer(1, 100_000), help="at most so many for each case and seed")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
+    is_routes = arguments.study == ROUTES
+    for name in (
+        ("budget", "demos", "cache") if is_routes else ("cases", "layouts", "seeds", "runs")
+    ):
+        if getattr(arguments, name) is not None:
+            raise InputError(f"the study {arguments.study} has no use for --{name}; leave it out")
+    folder = (arguments.output or Path("studies", Path(arguments.study).stem)).expanduser()
+    return (_run_routes if is_routes else _run_file)(arguments, folder)
+
+
+def _usual_cache() -> Path:
+    return cache_folder() / "studies"
+
+
+def _workers(arguments: argparse.Namespace) -> AbstractContextManager["Workers"]:
+    from ..experiments.studies.process_pool import local_workers
+    from ..experiments.studies.ray_cluster import ray_workers
+
+    jobs = arguments.jobs
+    return ray_workers(arguments.ray, jobs) if arguments.ray else local_workers(jobs)
+
+
+def _run_routes(arguments: argparse.Namespace, folder: Path) -> int:
+    from ..experiments.routes.cases import CASES
+    from ..experiments.routes.report import run_study
+    from ..experiments.studies.tables import save_tables
+
+    cases, layouts = list(dict.fromkeys(arguments.cases or CASES)), arguments.layouts or "report"
+    if unknown := set(cases) - set(CASES):
+        raise InputError(f"--cases: there is no `{min(unknown)}`; choose from {', '.join(CASES)}")
+    folder.mkdir(parents=True, exist_ok=True)
+    with _workers(arguments) as workers:
+        found = run_study(cases, layouts, arguments.seeds or 3, arguments.runs, workers)
+    results = [line._asdict() for line in found.lines]
+    facts = {"folder": str(folder), "layouts": layouts, "failures": found.problems}
+    report(arguments, facts | {"results": results, "runs": found.runs}, found.text)
+    save_tables(folder, found.text, results, found.runs)
+    print(f"Wrote {folder}.", file=sys.stderr)
+    return int(bool(found.problems))
+
+
+def _run_file(arguments: argparse.Namespace, folder: Path) -> int:
     from ..experiments.studies.cache import Cache
     from ..experiments.studies.latency import time_runs
     from ..experiments.studies.output_folder import finished_runs, write_report
-    from ..experiments.studies.process_pool import local_workers
-    from ..experiments.studies.ray_cluster import ray_workers
     from ..experiments.studies.run_grid import plan_runs
     from ..experiments.studies.scheduler import run_missing
     from ..experiments.studies.study_file import load_budget, load_study
 
-    study, budget = load_study(arguments.study), load_budget(arguments.budget)
-    runs = plan_runs(study, budget, arguments.demos)
-    folder = (arguments.output or Path("studies", Path(arguments.study).stem)).expanduser()
-    cache = Cache(arguments.cache.expanduser().resolve())
+    study, budget = load_study(arguments.study), arguments.budget or "quick"
+    runs = plan_runs(study, load_budget(budget), arguments.demos)
+    cache = Cache((arguments.cache or _usual_cache()).expanduser().resolve())
     for needed in folder, cache.folder:
         needed.mkdir(parents=True, exist_ok=True)
-    jobs, reused = arguments.jobs, len(finished_runs(runs, cache))
-    with ray_workers(arguments.ray, jobs) if arguments.ray else local_workers(jobs) as workers:
+    reused = len(finished_runs(runs, cache))
+    with _workers(arguments) as workers:
         problems = run_missing(runs, cache, workers)
     finished = finished_runs(runs, cache)
     problems |= time_runs(study, finished, cache)
     failures = [f"{run}: {problems[run.key]}" for run in runs if run.key in problems]
-    notes = [f"Budget: {Path(arguments.budget).stem}."]
+    notes = [f"Budget: {Path(budget).stem}."]
     notes += [f"Failed, and left out: {failure}" for failure in failures]
     facts, text = write_report(folder, study, finished, cache, notes)
     report(arguments, {"folder": str(folder), "reused": reused, "failures": failures} | facts, text)

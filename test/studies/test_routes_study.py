@@ -1,11 +1,13 @@
-"""The routes study's instruments: its courses, driver, judge and peer."""
+"""The routes study's command, and its instruments: courses, driver, judge and peer."""
 
+import json
 import math
 
 import numpy as np
 import pytest
 
 from phaseformer_core import Step
+from phaseformer_core.cli import main
 from phaseformer_core.experiments.routes import layouts
 from phaseformer_core.experiments.routes.bench import ARRIVAL, CORRIDOR, Bench
 from phaseformer_core.experiments.routes.cases import CASES, STEADY
@@ -70,3 +72,26 @@ def test_pure_pursuit_does_every_case_as_well_as_one_drive_allows(case):
     assert all(all(v) for f, v in values.items() if f.pool is percent and f != STEADY)
     if case == "km1":
         assert CROSS_TRACK.pool(values[CROSS_TRACK]) == pytest.approx(3.2, abs=0.3)
+
+
+def test_the_command_compares_both_contenders_and_writes_its_tables(tmp_path, capsys):
+    words = "study routes --cases docking --layouts tuning --seeds 1 --runs 1 --jobs 1 --json"
+    assert main([*words.split(), "-o", str(tmp_path)]) == 0
+    docked, *others = json.loads(capsys.readouterr().out)["results"]
+    assert [docked[key] for key in ("phaseformer", "pure_pursuit", "met")] == [100, 100, True]
+    assert {path.name for path in tmp_path.iterdir()} == {"table.md", "table.csv", "runs.csv"}
+    table = (tmp_path / "table.md").read_text()
+    assert others and all(line["figure"] in table for line in others)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("routes --cases dock", "no `dock`; choose from km1"),
+        ("routes --budget paper", "no use for --budget"),
+        ("navigation --seeds 2", "no use for --seeds"),
+    ],
+)
+def test_options_that_do_not_apply_are_refused(words, said, capsys):
+    assert main(["study", *words.split()]) == 2
+    assert said in capsys.readouterr().err

@@ -4,7 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Bench:
 
     Attributes:
         family: Cases of one family share their layouts, demonstrations and starts.
+        runs: On each layout.
         look_ahead: Pure pursuit's, in m, if that is the contender.
         speed, disturbance, task: Of every drive; a case may set them first.
     """
@@ -75,7 +76,7 @@ class Bench:
         cpu, wall = time.process_time(), time.perf_counter()
         policy = train(self.task, demos, seed=self.seed)
         cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-        return Taught(cast(Pilot, Controller(policy)), cpu, wall)
+        return Taught(Controller(policy), cpu, wall)
 
     def drives(
         self, course: Course, count: int | None = None, boxes: np.ndarray = OPEN_FLOOR

@@ -39,7 +39,8 @@ SHORTEST_HESITATION = 0.3  # s
 class Case(NamedTuple):
     title: str
     run: Callable[[Bench], None]
-    runs: int = 100  # for each seed
+    runs: int = 105  # for each seed
+    layouts: int = 3  # among which they are shared, each with a training of its own
     peer: str | None = ""  # the case whose layouts and pure pursuit it shares; None for no peer
     error_share: float | None = None  # the most cross-track error, as a percentage of the peer's
 
@@ -234,16 +235,16 @@ def _replay(pilot: Pilot, observations: np.ndarray) -> Timer:
 
 
 CASES = {
-    "km1": Case("1 km from 1 demonstration", partial(kilometre, demonstrations=1), 70),
-    "km3": Case("1 km from 3", partial(kilometre, demonstrations=3), 70, "km1"),
-    "km10": Case("1 km from 10", partial(kilometre, demonstrations=10), 70, "km1", 40),
-    "cost": Case("Cost, from 10", cost, 1, None),
+    "km1": Case("1 km from 1 demonstration", partial(kilometre, demonstrations=1), 70, 1),
+    "km3": Case("1 km from 3", partial(kilometre, demonstrations=3), 70, 1, "km1"),
+    "km10": Case("1 km from 10", partial(kilometre, demonstrations=10), 70, 1, "km1", 40),
+    "cost": Case("Cost, from 10", cost, 1, 1, None),
     "laps": Case("Three laps", partial(plain, layout=layouts.laps)),
     "eight": Case("Figure of eight", partial(plain, layout=layouts.figure_of_eight)),
     "back": Case("Out and back", partial(plain, layout=layouts.out_and_back)),
     "docking": Case("Reverse docking", docking),
     "waits": Case("Three waits", waits),
-    "named": Case("20 named routes, from 3 each", named),
+    "named": Case("20 named routes, from 3 each", named, 100, 1),
     "resume": Case("Resuming", resuming),
     "corrections": Case("Map corrections", map_corrections),
     "detour": Case("Detour by takeover", detour),

@@ -36,7 +36,7 @@ def percent(values: Sequence[float]) -> float:
 
 def share(label: str, at_least: float = 99) -> Figure:
     """The percentage of runs for which something is true."""
-    return Figure(f"{label}, %", 1, percent, at_least)
+    return Figure(f"{label} (%)", 1, percent, at_least)
 
 
 FINISHED = share("finished")

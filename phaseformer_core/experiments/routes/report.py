@@ -21,7 +21,7 @@ LEGEND = (
     "look-ahead is tuned for each case and seed on the tuning layouts. Errors are from the line "
     "that the driver meant, which neither contender sees. A run has finished if it keeps within "
     f"{CORRIDOR} m of all of that line (0.5 m where it is put off it on purpose), and stops by "
-    f"itself within {ARRIVAL} m of the end. Each seed has its own layouts; their runs are pooled."
+    f"itself within {ARRIVAL} m of the end. Each seed has its own layouts, and all runs are pooled."
 )
 
 
@@ -63,7 +63,10 @@ def do_job(job: Job) -> Measured:
     runs = min(case.runs, job.most_runs or case.runs)
 
     def run(layouts: str, runs: int, look_ahead: float | None) -> Bench:
-        case.run(bench := Bench(case.peer or job.case, layouts, job.seed, runs, look_ahead))
+        count = min(case.layouts, runs)
+        bench = Bench(case.peer or job.case, layouts, job.seed, runs // count, look_ahead)
+        for _ in range(count):
+            case.run(bench)
         return bench
 
     def badness(look_ahead: float) -> tuple[int, float]:
