@@ -37,6 +37,13 @@ def test_options_reach_the_simulator_and_the_controller(evaluate):
     assert evaluate("nav_dual_path --episodes 1 --published")["mean_seconds"] == pytest.approx(7.5)
 
 
+def test_a_route_is_taken_when_asked_for(evaluate, capsys):
+    shares = [evaluate(f"nav_dual_path --episodes 8 --route {n}")["route_shares"] for n in "12"]
+    assert sorted(shares) == [[0, 1], [1, 0]]
+    assert main(["evaluate", "nav_dual_path", "--route", "dock"]) == 2
+    assert "dock" in capsys.readouterr().err
+
+
 def test_pusht_gives_both_protocols_and_an_animation(folder, capsys):
     assert main(["evaluate", "pusht", "--episodes", "3", "-o", "out/a.png"]) == 0
     text = capsys.readouterr().out

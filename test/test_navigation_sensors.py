@@ -135,6 +135,9 @@ def test_a_driver_takes_named_routes_in_turn_and_gives_way():
     assert [len(scans) for scans in demos.scans] == ((demos.lengths + 1) // 2).tolist()
     resting = demos.states[~demos.actions.any(axis=1), 0]
     assert ((resting > 2.3) & (resting < 3.5)).sum() > 10
+    assert simulator.on_goal
+    simulator.route = "to 1"
+    assert not simulator.on_goal
     assert len(simulator.people) == 1 and len(hall(people=people).people) == 2
 
 

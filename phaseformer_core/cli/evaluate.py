@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=integer(1, 100_000), default=200, help="how many (default 200)")
     add_seed(parser, "of the first episode; each next one adds 1", default=100_000)
     add("-o", "--output", type=Path, metavar="PICTURE", help="default: the policy's name, as .png")
+    add("--route", metavar="NAME", help="take this route (default: that of the nearest start)")
     add("--published", action="store_true", help="end episodes as the paper does, with no guards")
     add("--gym", action="store_true", help="simulate Push-T with the gym-pusht package")
     add("--max-speed", type=float, metavar="M", help="slow the policy to this many m/s")
@@ -61,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
             )
         protocol = "published" if published else "default"
         shown = tqdm(seeds, f"{protocol} protocol", disable=None, leave=False)
-        runs.append(evaluate(controller, simulator, shown, published))
+        runs.append(evaluate(controller, simulator, shown, published, arguments.route))
         summaries.append({"protocol": protocol} | summarise(runs[-1], task))
         texts.append(describe(summaries[-1], rules if published else None))
 
@@ -71,10 +72,12 @@ def run(arguments: argparse.Namespace) -> None:
     kind = (simulator.task.simulator or {})["kind"]
     where = "the built-in simulator" if kind in SIMULATORS else kind
     facts = {"policy": arguments.policy, "task": task.name, "gym": arguments.gym, "seed": seeds[0]}
+    facts |= {} if arguments.route is None else {"route": arguments.route}
     facts |= given | summaries[0] | {"pictures": list(map(str, pictures))}
     facts |= {"published": summaries[1]} if both else {}
     heading = f"{arguments.policy} in {where}, seeds {seeds[0]} to {seeds[-1]}"
     heading += "".join(f", {key.replace('_', ' ')} {value:g}" for key, value in given.items())
+    heading += "" if arguments.route is None else f", route {arguments.route}"
     # The results come first, so that a folder that cannot be written does not lose them.
     report(arguments, facts, "\n".join([heading, *texts]))
     title = f"{name}: {percent(facts['success_rate'])} success, {facts['protocol']} protocol"

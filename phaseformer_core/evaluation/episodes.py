@@ -71,6 +71,7 @@ def run_episode(
     limit, ends_on_success = rules or (math.inf, False)
     period = 1 / simulator.task.rate
     controller.reset(seed, route)
+    simulator.route = route
     step = controller.step(simulator.reset(seed))
     states, people, phases = [simulator.state.copy()], [simulator.people], []
     actions: list[np.ndarray] = []
@@ -105,6 +106,7 @@ def evaluate(
     simulator: Simulator,
     seeds: Iterable[int],
     published: bool = False,
+    route: str | None = None,
 ) -> list[Episode]:
     """One episode per seed. `metrics.summarise` turns them into figures."""
-    return [run_episode(controller, simulator, seed, published) for seed in seeds]
+    return [run_episode(controller, simulator, seed, published, route) for seed in seeds]

@@ -62,6 +62,8 @@ class Simulator(ABC):
     expert_seconds = 60.0
     #: The number, from 0, of the demonstration that is being given; None in any other episode.
     demonstration: int | None = None
+    #: The name of the route that the controller was told to take, if any.
+    route: str | None = None
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -174,6 +176,7 @@ class Simulator(ABC):
     ) -> Demonstrations:
         """Successful episodes of the `expert`. `progress` is called after each."""
         random, shown = np.random.default_rng([seed, 1]), []
+        self.route = None
         try:
             for number in range(episodes or self.usual_episodes):
                 self.demonstration = number

@@ -120,8 +120,10 @@ class NavigationSimulator(Unicycle):
 
     @property
     def on_goal(self) -> bool:
+        """At the goal of any route, or of those with the name that was asked for."""
         position, room = self.state[:2].tolist(), self.settings
-        return any(math.dist(position, route.goal) <= room.goal_radius for route in room.routes)
+        routes = [route for route in room.routes if route.name == self.route] or room.routes
+        return any(math.dist(position, route.goal) <= room.goal_radius for route in routes)
 
     def scene(self) -> Scene:
         room = self.settings
