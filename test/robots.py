@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from phaseformer_core import Demonstrations
+from phaseformer_core.datasets.demonstrations import EpisodeLabel
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.task import Action, Entity, Task, load_task
 
@@ -59,6 +60,16 @@ def driven(legs, **base):
     rate = WHEELED.rate
     commands = [command for seconds, *command in legs for _ in range(round(seconds * rate))]
     return Demonstrations.from_episodes([record(Base(**base), commands, rate)], rate)
+
+
+def named_routes(routes, starts=None):
+    """Three demonstrations of each named list of legs, from the origin or from its `starts`."""
+    episodes, labels = [], []
+    for name, legs in routes.items():
+        for aside in -0.02, 0, 0.02:
+            episodes += driven(legs, pose=np.add((starts or {}).get(name, 0), (0, aside, 0)))
+            labels.append(EpisodeLabel(name))
+    return Demonstrations.from_episodes(episodes, WHEELED.rate, labels=labels)
 
 
 def pick_demonstrations(count):

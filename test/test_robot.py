@@ -111,10 +111,20 @@ def test_in_any_order_of_events_only_a_start_moves_the_robot(events):
 
 def test_the_shipped_presets():
     presets = {name: load_preset(name, TASK) for name in shipped("robot")}
-    assert len(presets) == 5
+    assert len(presets) == 9
     assert [name for name, preset in presets.items() if not preset.stops_itself] == ["turtlebot3"]
     with pytest.raises(InputError, match="wheeled base"):
         load_preset("turtlebot3", load_task("pusht"))
+    with pytest.raises(InputError, match="would ignore the sideways speed"):
+        load_preset("ackermann_steering_controller", load_task("holonomic"))
+
+
+@pytest.mark.parametrize("kind", ["bicycle", "tricycle"])
+def test_the_steering_presets_differ_only_in_the_controllers_name(kind):
+    tried, other = (
+        repr(load_preset(f"{k}_steering_controller", TASK)) for k in ("ackermann", kind)
+    )
+    assert other == tried.replace("ackermann", kind)
 
 
 def test_a_preset_file_reaches_the_policy_and_the_watchdog(tmp_path):
@@ -143,6 +153,7 @@ def test_a_simulation_cannot_reach_a_robot(tmp_path):
         (Options(policy="pusht"), "run it with its own task"),
         (Options(robot="turtlebot"), "no such robot file"),
         (Options(namespace="my robot"), "use letters"),
+        (Options(route="dock"), "no route 'dock'; choose from 1"),
         (Options(use_sim_time=True), "add sim:=false"),
     ],
 )

@@ -6,4 +6,5 @@ pose_topic: odom
 command_topic: cmd_vel
 max_speed: 0.306
 max_turn_rate: 1.9
+moves_sideways: false
 stops_itself: true

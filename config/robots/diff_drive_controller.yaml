@@ -5,4 +5,5 @@
 # controller has no limits by default.
 pose_topic: diff_drive_controller/odom
 command_topic: diff_drive_controller/cmd_vel
+moves_sideways: false
 stops_itself: true

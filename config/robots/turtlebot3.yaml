@@ -6,4 +6,5 @@ pose_topic: odom
 command_topic: cmd_vel
 max_speed: 0.22
 max_turn_rate: 1.82
+moves_sideways: false
 stops_itself: false

@@ -9,7 +9,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument("--policy", help="the policy to run; its start is checked too")
-    subject.add_argument("--task", default="wheeled", help="before there is a policy (wheeled)")
+    subject.add_argument("--task", help="without a policy (default: the preset's, or wheeled)")
     add("--robot", default="", help="a preset's name or file")
     add("--namespace", default="", help="the robot's namespace")
     add("--use-sim-time", action="store_true", help="the robot follows /clock")
@@ -22,12 +22,13 @@ def run(arguments: argparse.Namespace) -> int:
     from phaseformer_ros.bringup.graph import node_scope
     from phaseformer_ros.nodes.doctor import examine
 
-    from ..robot.presets import load_preset
+    from ..robot.presets import load_preset, read_preset
     from ..runtime.controller import Controller
     from ..task import load_task
 
     controller = Controller.load(arguments.policy) if arguments.policy else None
-    task = controller.task if controller else load_task(arguments.task)
+    name = arguments.task or read_preset(arguments.robot).task or "wheeled"
+    task = controller.task if controller else load_task(name)
     preset = load_preset(arguments.robot, task)
     scope = node_scope(task, preset, arguments.namespace, False, arguments.use_sim_time)
     options = node_options(scope.node("doctor"))

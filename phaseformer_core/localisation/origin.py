@@ -78,7 +78,7 @@ class Origin:
 
     def problem(self, needed: bool) -> str:
         """Why poses are not in the task's frame, with the remedy. Odometry has a mark `needed`."""
-        remedy = "put the robot on its mark, where the route begins, and call set_origin"
+        remedy = "put the robot on its mark, where the first route begins, and call set_origin"
         if self.lost or (needed and self.lapsed):
             return f"the odometry has restarted since the origin was marked; {remedy}"
         if needed and not self.marked:
@@ -99,17 +99,17 @@ class Origin:
 
 
 def robot_states(task: Task, states: np.ndarray) -> np.ndarray:
-    """The robot's own values, out of a policy's starts or paths, which cover all that it moves."""
+    """The robot's own values, out of a policy's starts or tracks, which cover all that it moves."""
     columns = task.robot_part.state_columns
     first = task.robot_columns.index(columns.start)
     return states[..., first : first + columns.stop - columns.start]
 
 
 def anchor_of(policy: "Policy") -> Pose:
-    """The pose, in the policy's frame, of a robot that stands where the route begins.
+    """The pose, in the policy's frame, of a robot that stands on its mark.
 
-    It is the task's origin if the demonstrations start around that. Otherwise they were recorded
-    with no mark, and it is their most central start.
+    A policy has one mark, however many places its routes begin in. It is the task's origin if any
+    route starts around that. Otherwise it is the most central start of the first route.
     """
     task, envelope = policy.description.task, policy.description.envelope
     if not task.robot_part.entity.space.is_oriented:
@@ -118,10 +118,19 @@ def anchor_of(policy: "Policy") -> Pose:
     headings = envelope.radius * np.exp(1j * poses[:, 2])
     points = np.column_stack([poses[:, :2], headings.real, headings.imag])
     origin, starts = points[0], points[1:]
-    central = np.linalg.norm(starts - np.median(starts, axis=0), axis=1).argmin()
-    spread = np.linalg.norm(starts - starts[central], axis=1).max()
+    central, spread = _starts_around(origin, starts, 2 * envelope.start)
     among = np.linalg.norm(origin - starts[central]) <= spread + ON_THE_MARK / task.unit
     if among and np.linalg.norm(starts - origin, axis=1).min() <= envelope.start:
         return task.origin
-    x, y, yaw = poses[1 + central].tolist()
+    first = starts[policy.tensors["start_routes"].argmin()]
+    x, y, yaw = poses[1 + _starts_around(first, starts, 2 * envelope.start)[0]].tolist()
     return x, y, yaw
+
+
+def _starts_around(point: np.ndarray, starts: np.ndarray, reach: float) -> tuple[int, float]:
+    """Of the group of starts that is nearest to a point: its most central one, and its radius."""
+    nearest = starts[np.linalg.norm(starts - point, axis=1).argmin()]
+    members = np.flatnonzero(np.linalg.norm(starts - nearest, axis=1) <= reach)
+    group = starts[members]
+    central = np.linalg.norm(group - np.median(group, axis=0), axis=1).argmin()
+    return int(members[central]), float(np.linalg.norm(group - group[central], axis=1).max())

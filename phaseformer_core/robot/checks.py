@@ -1,4 +1,4 @@
-"""The checks of `phaseformer doctor` that need no ROS: rate, lag, clock and e-stop."""
+"""The checks of `phaseformer doctor` that need no ROS: rate, lag, clock, timeout and e-stop."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -9,6 +9,7 @@ from .lag import lag_problem
 from .supervisor import TIMEOUT
 
 SKEW = 0.25  # s; half of the usual timeout of a base
+LEAST_TIMEOUT = 0.2  # s; a command is repeated every 0.1 s, and its stamp may be as old again
 
 
 class Finding(NamedTuple):
@@ -37,6 +38,15 @@ def judge_lag(seconds: float) -> Finding:
     if seconds > TIMEOUT / 2:
         return Finding("lag", "fail" if seconds > TIMEOUT else "warn", lag_problem(seconds))
     return Finding("lag", "ok", "observations keep up with their stamps")
+
+
+def judge_reference_timeout(controller: str, seconds: float) -> Finding:
+    """The parameter of ros2_control's mecanum and steering controllers."""
+    seen = f"{controller} has a reference_timeout of {seconds:g} s"
+    if seconds < LEAST_TIMEOUT:
+        fix = "it then stutters between commands, or on Humble at 0 may never brake; set it to 0.5"
+        return Finding("timeout", "fail", f"{seen}; {fix}")
+    return Finding("timeout", "ok", seen)
 
 
 def judge_estop(topic: str, publishers: int, heard: bool) -> Finding:

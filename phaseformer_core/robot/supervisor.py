@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..errors import InputError
+from ..task import Pose
 from .lag import lag_problem
+from .placement import resume_refusal, start_refusal
+from .route_state import RouteState
 
 if TYPE_CHECKING:
     from ..runtime.controller import Controller
@@ -15,6 +19,16 @@ TIMEOUT = 0.4  # s; with one tick, a stop follows the last observation within ha
 REPEAT = 0.08  # s after which a command is sent again, so that sparse odometry trips no timeout
 STOPS = 4  # copies of the stop, one a tick: enough for a lossy link, too few to fight teleop
 LONGEST_STEP = 10  # timeouts; a clock that moves further between two readings has jumped
+LET_GO = 0.5  # s without a person's command after which a run may resume
+IN_FLIGHT = 0.05  # s after which a command that was sent has arrived
+#: Why a run that has stopped for one of these reasons cannot resume.
+FINAL = {
+    "": "nothing has been started",
+    "goal": "the route is finished",
+    "phase": "the route is finished",
+    "far_start": "the run never began",
+    "fault": "the policy has failed",
+}
 
 
 class Supervisor:
@@ -36,12 +50,14 @@ class Supervisor:
         self._controller, self._send, self._announce = controller, send, announce
         self.timeout, self._lockstep = math.inf if lockstep else timeout, lockstep
         self.running, self.reason, self.phase, self.episode = False, "", 0.0, 0
-        self._observation: Sequence[float] | None = None
+        self._observation: Sequence[float] = ()
         self._observed = self._sent = self._clock_moved = -math.inf
         self._clock = self._lag = 0.0
         self._previous: float | None = None  # the clock at this episode's latest observation
         self._action: np.ndarray | None = None
         self._stops_left = 0
+        self.chosen = ""  # the route of the next start; by default the nearest
+        self._leg, self._resumed, self._person_drove = 0, False, -math.inf
 
     @property
     def state(self) -> str:
@@ -52,27 +68,68 @@ class Supervisor:
     def stopping(self) -> bool:
         return self._stops_left > 0
 
+    def route_state(self, now: float, origin: Pose | None) -> RouteState:
+        controller = self._controller
+        return RouteState(
+            self.state,
+            controller.route,
+            controller.route in controller.policy.description.named,
+            self.chosen,
+            controller.routes,
+            wait=controller.wait_left if self.running else 0.0,
+            driving=self.running or self.stopping or now - self._sent < IN_FLIGHT,
+            leg=self._leg,
+            resumed=self._resumed,
+            origin=origin,
+        )
+
+    def choose(self, route: str) -> None:
+        """Name the route of the next start, or with no name, leave it to the robot's place."""
+        if self.running:
+            raise InputError("the robot is moving; call stop first")
+        self._controller.policy.description.route_number(route)
+        self.chosen = route
+
     def refusal(self, now: float) -> str:
         """Why an episode cannot start now, with the remedy; empty if it can."""
         if self.running:
             return "already running"
         if self._lockstep:
             return ""
-        if self._observation is None or now - self._observed > self.timeout:
-            return f"no observation in the last {self.timeout:g} s; `phaseformer doctor` says why"
-        if self._lag > self.timeout:
-            return lag_problem(self._lag)
-        if now - self._clock_moved > self.timeout:
-            return "the clock stands still; publish /clock, or leave use_sim_time false"
-        return start_refusal(self._controller, self._observation)
+        return self._sensor_problem(now) or start_refusal(
+            self._controller, self._observation, self.chosen
+        )
+
+    def resume_refusal(self, now: float) -> str:
+        """Why the stopped episode cannot go on now, with the remedy; empty if it can."""
+        route = self._controller.route
+        if self.running:
+            return "already running"
+        if self._lockstep:
+            return "a simulator in lockstep starts its own episodes; launch with lockstep:=false"
+        if final := FINAL.get(self.reason if route else ""):
+            return f"{final}, so there is nothing to resume; call start"
+        if self.chosen not in ("", route):
+            return f"this run is on route {route}, not {self.chosen}; set `route` back, or start"
+        if now - self._person_drove < LET_GO:
+            return "somebody is still driving; let go of the teleop, and resume again"
+        return self._sensor_problem(now) or resume_refusal(self._controller, self._observation)
 
     def start(self, seed: int = 0) -> None:
         """Begin at the next observation. Ask `refusal` first."""
-        self._controller.reset(seed)
-        self.running, self.reason, self.phase = True, "", 0.0
-        self._previous, self._action, self._stops_left = None, None, 0
-        self.episode += 1
-        self._announce()
+        self._controller.reset(seed, self.chosen)
+        self.phase, self.episode = 0.0, self.episode + 1
+        self._set_off(resumed=False)
+
+    def resume(self) -> None:
+        """Find the place on the route at the next observation. Ask `resume_refusal` first."""
+        self._controller.resume()
+        self._set_off(resumed=True)
+
+    def take_over(self, now: float) -> None:
+        """Call for each command of a person, whether or not an episode is running."""
+        self._person_drove = now
+        self.stop("takeover")
 
     def observe(
         self, observation: Sequence[float], now: float, clock: float, lag: float = 0.0
@@ -116,7 +173,7 @@ class Supervisor:
         if self._lockstep:
             return
         if self.stopping and self._action is not None:
-            self._stops_left -= 1
+            self._stops_left, self._sent = self._stops_left - 1, now
             self._send(self._action)
         self._check_time(now, clock)
         if now - self._sent > REPEAT:
@@ -129,7 +186,7 @@ class Supervisor:
             self._sent = now
 
     def stop(self, reason: str) -> None:
-        """End the episode, if there is one. Only `start` begins another."""
+        """End the episode, if there is one. Only `start` or `resume` moves the robot again."""
         if not self.running:
             return
         self.running, self.reason = False, reason
@@ -138,6 +195,20 @@ class Supervisor:
             self._action, self._stops_left = step.action, 0 if self._lockstep else STOPS - 1
             self._send(step.action)
         self._announce()
+
+    def _set_off(self, resumed: bool) -> None:
+        self.running, self.reason, self._leg, self._resumed = True, "", self._leg + 1, resumed
+        self._previous, self._action, self._stops_left = None, None, 0
+        self._announce()
+
+    def _sensor_problem(self, now: float) -> str:
+        if now - self._observed > self.timeout:
+            return f"no observation in the last {self.timeout:g} s; `phaseformer doctor` says why"
+        if self._lag > self.timeout:
+            return lag_problem(self._lag)
+        if now - self._clock_moved > self.timeout:
+            return "the clock stands still; publish /clock, or leave use_sim_time false"
+        return ""
 
     def _check_time(self, now: float, clock: float) -> None:
         moved, self._clock = clock - self._clock, clock
@@ -149,21 +220,3 @@ class Supervisor:
             self.stop("clock_jump")
         elif now - self._clock_moved > self.timeout:
             self.stop("stale_clock")
-
-
-def start_refusal(controller: "Controller", observation: Sequence[float]) -> str:
-    """Why this is no place to start from, with the remedy; empty if it is one."""
-    if not math.isfinite(sum(observation)):
-        return "the observation holds NaN or infinity; check the sensor or the localisation"
-    distance = controller.start_distance(np.array(observation))
-    if distance <= controller.start_limit:
-        return ""
-    task = controller.task
-    space = task.robot_part.entity.space
-    scale, unit = task.distance_unit
-    remedy = ", then call set_origin if it steers by odometry" if space.is_oriented else ""
-    return (
-        f"{distance * scale:.2f}{unit} from the nearest demonstrated start, and the limit is "
-        f"{controller.start_limit * scale:.2f}{unit}; put the robot where the demonstrations "
-        f"began{remedy}"
-    )

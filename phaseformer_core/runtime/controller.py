@@ -100,7 +100,7 @@ class Controller:
 
         Only a method that samples has a use for `seed`.
         """
-        asked = self._route_number(route)
+        asked = self.policy.description.route_number(route)
         self._arrays.episode.view(np.uint8).fill(0)
         self._episode.asked_route = asked
         if self._engine:
@@ -166,7 +166,8 @@ class Controller:
 
     def start_distance(self, observation: ArrayLike, route: str | None = None) -> float:
         """How far the robot is from the nearest start of a route, or of any, heading included."""
-        return nearest_start(self._arrays, self._point(observation), self._route_number(route))[1]
+        number = self.policy.description.route_number(route)
+        return nearest_start(self._arrays, self._point(observation), number)[1]
 
     def routes_from(self, observation: ArrayLike) -> tuple[str, ...]:
         """Of the routes that were given names, those that may be started from here."""
@@ -179,12 +180,6 @@ class Controller:
 
     def _point(self, observation: ArrayLike) -> np.ndarray:
         return self._embedding(np.asarray(observation, float)[self.task.robot_columns])
-
-    def _route_number(self, route: str | None) -> int:
-        if route and route not in self.routes:
-            known = ", ".join(self.routes[:50]) + ", ..." * (len(self.routes) > 50)
-            raise InputError(f"there is no route {route!r:.130}; choose from {known}")
-        return self.routes.index(route) + 1 if route else 0
 
     def _configure(
         self, max_speed: float | None, max_turn_rate: float | None, until: str, guards: bool

@@ -108,6 +108,15 @@ class Description(Settings, frozen=True):
     def routes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(way.route for way in self.ways))
 
+    def route_number(self, route: str | None) -> int:
+        """A route's place among `routes`, from 1, or 0 for none. InputError if it is unknown."""
+        if not route:
+            return 0
+        if route not in (routes := self.routes):
+            known = ", ".join(routes[:50]) + ", ..." * (len(routes) > 50)
+            raise InputError(f"there is no route {route!r:.130}; choose from {known}")
+        return routes.index(route) + 1
+
 
 @dataclass(frozen=True, eq=False)
 class Policy:

@@ -34,7 +34,7 @@ class NodeScope(NamedTuple):
     def node(self, executable: str, **parameters: ParameterValue | None) -> NodeSpec:
         """A parameter that is None or empty keeps the node's default."""
         parameters["use_sim_time"] = self.use_sim_time
-        given = {name: v for name, v in parameters.items() if v is not None and v != ()}
+        given = {name: v for name, v in parameters.items() if v not in (None, (), "")}
         return NodeSpec(executable, given, self.namespace, self.remappings)
 
 
@@ -58,16 +58,17 @@ def has_display(environment: Mapping[str, str] = os.environ) -> bool:
     return bool(environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY"))
 
 
-def viewer_limits(
+def viewer_driving(
     task: Task, preset: Preset, sim: bool, max_speed: float | None
 ) -> dict[str, float | None]:
-    """The viewer's top speeds. A simulated base may go flat out; an unknown real one may not."""
+    """How the viewer drives. A simulated base may go flat out; an unknown real one may not."""
     part = task.robot_part
-    speed, turn_rate = part.action.high if sim and part.kind.in_body_frame else (0.0, 0.0)
+    speed, *_, turn_rate = part.action.high if sim and part.kind.in_body_frame else (0.0, 0.0)
     speeds = max_speed, preset.max_speed, speed * task.unit
     return {
         "max_speed": min(filter(None, speeds), default=None),
         "max_turn_rate": preset.max_turn_rate or turn_rate or None,
+        "stamp_commands": preset.stamp_commands and not sim,
     }
 
 

@@ -1,5 +1,6 @@
 """A graph as a launch description."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -10,28 +11,15 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.settings import Settings, convert
 
 from .graph import NodeSpec
 from .launch_arguments import refuse_misspelt, refuse_unknown
-from .policy_graph import Options, policy_graph
+from .policy_graph import ARGUMENTS, Options, policy_graph
 
 S = TypeVar("S", bound=Settings)
-
-ARGUMENTS = {
-    "policy": "a policy file, or a shipped policy's name (default: this task's)",
-    "sim": "false to run on a real robot, which then waits for policy/start (default: true)",
-    "robot": "a preset's name or file: the robot's topics and speed limits",
-    "namespace": "the robot's namespace",
-    "viewer": "open the window (default: with the simulator, if there is a display)",
-    "episodes": "simulated episodes before the launch ends; 0 for no end (default: 10)",
-    "lockstep": "false to let the simulator run free in real time (default: true)",
-    "max_speed": "in m/s; the policy follows the same path more slowly",
-    "use_sim_time": "follow /clock, for a robot in Gazebo (default: false)",
-}
 
 
 def describe(
@@ -79,16 +67,15 @@ def _check_names(context: LaunchContext, arguments: Mapping[str, str]) -> None:
 
 
 def _action(spec: NodeSpec) -> Node:
-    # Left to itself, launch reads a string as YAML, and a path with `: ` or ` #` in it changes.
-    parameters = {
-        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for name, value in spec.parameters.items()
-    }
+    # Launch reads text as YAML, and ROS reads `y` or `1e3` in launch's file as another type.
+    texts = {name: value for name, value in spec.parameters.items() if isinstance(value, str)}
+    quoted = (f"{name}:={json.dumps(text, ensure_ascii=False)}" for name, text in texts.items())
     return Node(
         package="phaseformer_ros",
         executable=spec.executable,
         namespace=spec.namespace,
-        parameters=[parameters],
+        parameters=[{name: v for name, v in spec.parameters.items() if name not in texts}],
+        ros_arguments=[word for rule in quoted for word in ("-p", rule)],
         remappings=list(spec.remappings.items()),
         output="screen",
         on_exit=Shutdown(reason=f"{spec.executable} has ended"),

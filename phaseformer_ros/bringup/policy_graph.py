@@ -1,5 +1,6 @@
 """The nodes that run a policy. Launch files and `phaseformer demo` both read this graph."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
@@ -17,15 +18,35 @@ from .graph import (
     has_display,
     node_scope,
     simulator_node,
-    viewer_limits,
+    viewer_driving,
     watchdog_nodes,
 )
 
 FIRST_SEED = 100_000  # that of `phaseformer evaluate`, so that the two show the same episodes
 
+_SHARED = {
+    "robot": "a preset's name or file: the robot's topics and speed limits",
+    "namespace": "the robot's namespace",
+    "route": "the name of the route to drive (default: the one that begins where the robot is)",
+    "max_speed": "in m/s; the policy follows the same path more slowly",
+    "use_sim_time": "follow /clock, for a robot in Gazebo (default: false)",
+}
+ARGUMENTS = {
+    "policy": "a policy file, or a shipped policy's name (default: this task's)",
+    "sim": "false to run on a real robot, as robot.launch.py does (default: true)",
+    "viewer": "open the window (default: with the simulator, if there is a display)",
+    "episodes": "simulated episodes before the launch ends; 0 for no end (default: 10)",
+    "lockstep": "false to let the simulator run free in real time (default: true)",
+} | _SHARED
+ROBOT_ARGUMENTS = {
+    "policy": "a policy file, or a shipped policy's name",
+    "demos": "a folder; also run the recorder, which adds corrections and episodes to it",
+    "viewer": "open the window (default: false)",
+} | _SHARED
+
 
 class Options(Settings, frozen=True):
-    """A launch file's arguments."""
+    """The arguments of a simulator's launch file."""
 
     policy: str = ""
     sim: bool = True
@@ -36,42 +57,88 @@ class Options(Settings, frozen=True):
     lockstep: bool = True
     max_speed: Positive | None = None
     use_sim_time: bool = False
+    route: str = ""
+
+
+class RobotOptions(Settings, frozen=True):
+    """The arguments of robot.launch.py."""
+
+    policy: str = ""
+    robot: str = ""
+    namespace: str = ""
+    route: str = ""
+    demos: str = ""
+    viewer: bool = False
+    max_speed: Positive | None = None
+    use_sim_time: bool = False
+
+
+class _Setup:
+    """What both graphs make of their options."""
+
+    def __init__(self, policy: str, options: Options | RobotOptions, sim: bool) -> None:
+        self.policy = str(locate("policy", policy).resolve())
+        description = Policy.load(self.policy).description
+        description.route_number(options.route)  # refuses an unknown one before any node starts
+        task = self.task = description.task
+        preset = self.preset = load_preset(options.robot, task)
+        self.scope = node_scope(task, preset, options.namespace, sim, options.use_sim_time)
+        self._options, self._sim = options, sim
+
+    def policy_node(self, **parameters: ParameterValue) -> NodeSpec:
+        limits = self._options.max_speed, self.preset.max_speed
+        return self.scope.node(
+            "policy_node",
+            policy=self.policy,
+            route=self._options.route,
+            max_speed=min(filter(None, limits), default=None),
+            max_turn_rate=self.preset.max_turn_rate,
+            **parameters,
+        )
+
+    def viewer_node(self, drive: bool) -> NodeSpec:
+        driving = viewer_driving(self.task, self.preset, self._sim, self._options.max_speed)
+        return self.scope.node("viewer_node", policy=self.policy, drive=drive, **driving)
+
+
+def robot_graph(options: RobotOptions) -> list[NodeSpec]:
+    """The nodes that run a policy on a robot: the policy node first, and any viewer last."""
+    if not options.policy:
+        raise InputError("a robot needs the policy to run; add policy:=FILE")
+    setup = _Setup(options.policy, options, sim=False)
+    preset, scope, teleop = setup.preset, setup.scope, setup.preset.teleop_topics
+    policy = setup.policy_node(
+        estop_topics=preset.estop_topics, teleop_topics=teleop, stamp_commands=preset.stamp_commands
+    )
+    nodes = [policy, *watchdog_nodes(setup.task, preset, scope)]
+    if options.demos:
+        kept = {"policy": setup.policy, "output": str(Path(options.demos).expanduser().resolve())}
+        nodes.append(scope.node("recorder_node", **kept, teleop_topics=teleop))
+    if options.viewer:
+        nodes.append(setup.viewer_node(drive=True))
+    return nodes
 
 
 def policy_graph(world: str, options: Options, seed: int = FIRST_SEED) -> list[NodeSpec]:
     """The nodes that run a policy: in the simulator of the task `world`, or on a robot."""
-    if not options.policy and not options.sim:
-        raise InputError("sim:=false needs the policy to run; add policy:=FILE")
+    if not options.sim:
+        shared = {name: getattr(options, name) for name in _SHARED}
+        return robot_graph(RobotOptions(options.policy, viewer=bool(options.viewer), **shared))
     if not options.policy and world not in shipped("policy"):
         raise InputError(
             f"task {load_task(world).name} has no shipped policy; train one and give it as the "
             f"policy, or choose from {', '.join(shipped('policy'))}"
         )
-    policy = str(locate("policy", options.policy or world).resolve())
-    task = Policy.load(policy).description.task
-    preset = load_preset(options.robot, task)
-    scope = node_scope(task, preset, options.namespace, options.sim, options.use_sim_time)
-    viewer = options.sim and has_display() if options.viewer is None else options.viewer
-    speed = min(filter(None, (options.max_speed, preset.max_speed)), default=None)
-    common: dict[str, ParameterValue | None] = {
-        "policy": policy,
-        "max_speed": speed,
-        "max_turn_rate": preset.max_turn_rate,
-    }
-    if options.sim:
-        lockstep = options.lockstep
-        pace = {"lockstep": lockstep, "paced": viewer, "autostart": True}
-        nodes = [
-            simulator_node(world, task, scope, episodes=options.episodes, seed=seed, **pace),
-            scope.node("phase_estimator_node", policy=policy),
-            scope.node("policy_node", **common, phase_source="topic", lockstep=lockstep, seed=seed),
-        ]
-    else:
-        overrides = {"estop_topics": preset.estop_topics, "teleop_topics": preset.teleop_topics}
-        nodes = [scope.node("policy_node", **common, **overrides)]
-        nodes += watchdog_nodes(task, preset, scope)
+    setup, lockstep = _Setup(options.policy or world, options, sim=True), options.lockstep
+    viewer = has_display() if options.viewer is None else options.viewer
+    pace = {"lockstep": lockstep, "paced": viewer, "autostart": True}
+    nodes = [
+        simulator_node(
+            world, setup.task, setup.scope, episodes=options.episodes, seed=seed, **pace
+        ),
+        setup.scope.node("phase_estimator_node", policy=setup.policy),
+        setup.policy_node(phase_source="topic", lockstep=lockstep, seed=seed),
+    ]
     if viewer:
-        drive = not (options.sim and options.lockstep)  # lockstep takes the policy's commands only
-        limits = viewer_limits(task, preset, options.sim, options.max_speed)
-        nodes.append(scope.node("viewer_node", policy=policy, drive=drive, **limits))
+        nodes.append(setup.viewer_node(drive=not lockstep))  # lockstep takes only the policy's
     return nodes

@@ -13,7 +13,14 @@ from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import MESSAGE_TYPES, Message, MessageType, Values, write_header
+from phaseformer_core.messages import (
+    MESSAGE_TYPES,
+    Message,
+    MessageType,
+    Values,
+    read_header,
+    write_header,
+)
 from phaseformer_core.robot.teleop import IdleTeleops
 from phaseformer_core.task import Part, Task
 
@@ -32,7 +39,9 @@ class CommandPublisher:
     The zeros of an idle teleop go to `on_idle()` instead, if that is given.
 
     Call `discover` now and then. Stamps stay zero, which ros2_control reads as "on arrival": by
-    a stamp from another computer's clock it would drop every command, or never time out.
+    a stamp from another computer's clock it would drop every command, or never time out. If
+    `stamped`, and the node that obeys also reports the state, they take that state's latest stamp.
+    It is by the robot's own clock, and never ahead of it.
     """
 
     def __init__(
@@ -41,6 +50,7 @@ class CommandPublisher:
         unit: float,
         on_other: OtherCommand | None = None,
         on_idle: Callable[[], None] | None = None,
+        stamped: bool = False,
     ) -> None:
         self.topic, self._unit, self._on_other, self._on_idle = topic, unit, on_other, on_idle
         self.type = ""  # as the ROS graph names it, once known
@@ -50,6 +60,8 @@ class CommandPublisher:
         self._unheard: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=2 * QUEUED.depth)
         self._own_id: str | None = None  # of our publisher, once it has been heard
         self._teleops, self._connected = IdleTeleops(), -math.inf
+        self._stamped = stamped
+        self._clock: Observations | None = None  # whose stamps are the robot's time
 
     @property
     def settling(self) -> bool:
@@ -66,6 +78,7 @@ class CommandPublisher:
                 self._connect(name)
         except InputError as error:
             return str(error)
+        self._clock = observations if self._stamped and self.topic.robot_reports_state() else None
         for part in self.topic.parts:
             if observations and part.kind.is_target:
                 write_header(self._messages[part.name], 0, observations.frames[part.name])
@@ -76,6 +89,9 @@ class CommandPublisher:
         if self._publisher:
             message, message_type = self._messages[part.name], MESSAGE_TYPES[self.type]
             message_type.write_action(message, values, part, self._unit)
+            if self._stamped:
+                stamp = self._clock.robot_stamp if self._clock else 0
+                write_header(message, stamp, read_header(message)[1])
             self._publisher.publish(message)
             if not self._own_id:
                 sent = message_type.read_action(message, part, self._unit).values
@@ -137,10 +153,13 @@ class Commands:
         observations: Observations,
         on_other: OtherCommand,
         on_idle: Callable[[], None],
+        stamped: bool = False,
     ) -> None:
         self._observations = observations
         self._publishers = [
-            CommandPublisher(topic, task.unit, on_other, on_idle)
+            CommandPublisher(
+                topic, task.unit, on_other, on_idle, stamped and task.robot_part in topic.parts
+            )
             for topic in command_topics(node, task)
         ]
 

@@ -6,7 +6,14 @@ from collections import deque
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-EXPECTED = ("idle", "running", "stopped: goal", "stopped: phase", "stopped: requested")
+EXPECTED = (
+    "idle",
+    "running",
+    "stopped: goal",
+    "stopped: phase",
+    "stopped: requested",
+    "stopped: paused",
+)
 
 
 class Diagnostics:

@@ -133,6 +133,11 @@ class CommandTopic(Topic):
         listeners = {_owner(end) for end in (*self.subscribers(), *self._sensors.subscribers())}
         return [end for end in self.publishers() if _owner(end) not in listeners]
 
+    def robot_reports_state(self) -> bool:
+        """Whether the node that obeys it is the only one to publish its first part's state."""
+        sensors = {_owner(end) for end in self._sensors.publishers()}
+        return bool(sensors) and sensors <= {_owner(end) for end in self.robot_subscribers()}
+
     def has_watchdog(self) -> bool:
         ends = self.subscribers()
         return any(self._wiring(ends).is_watchdog(self._graph_node(end)) for end in ends)
@@ -192,6 +197,12 @@ def types_of(ends: Iterable[TopicEndpointInfo]) -> list[str]:
 def process_nodes(node: Node) -> list[Node]:
     """The nodes that share an executor with `node`, itself included."""
     return node.executor.get_nodes() if node.executor else [node]
+
+
+def full_name(end: TopicEndpointInfo) -> str:
+    """Of the node that owns a publisher or a subscriber; empty until that has been discovered."""
+    is_known = end.node_namespace.startswith("/")
+    return f"{end.node_namespace.rstrip('/')}/{end.node_name}" if is_known else ""
 
 
 def gid_text(gid: bytes | Sequence[int]) -> str:

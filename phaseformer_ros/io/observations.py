@@ -20,6 +20,7 @@ from .qos import NEWEST
 from .subscriptions import TypedSubscription
 
 FRESH = 1.0  # s within which a pose must have arrived to be marked as the origin
+RECENT = 0.25  # s for which a pose's stamp may stand for the robot's clock; half a base's timeout
 SIMULATED = 1e8  # s; a stamp below this counts from a simulator's start, and is no date
 
 
@@ -67,6 +68,12 @@ class Observations:
             min(steady.seconds, simulated.seconds) if self._follows_clock else steady.seconds
             for steady, simulated in self._lags.values()
         )
+
+    @property
+    def robot_stamp(self) -> int:
+        """The stamp of the robot's latest state in ns, or 0 if none came recently."""
+        is_recent = time.monotonic() - self._robot_arrived < RECENT
+        return self._robot.stamp if self._robot and is_recent else 0
 
     def discover(self) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""

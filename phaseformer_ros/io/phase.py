@@ -21,6 +21,7 @@ from .discovery import Topic, has_partner
 from .qos import LATCHED
 
 #: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
+#: `effort` is the chosen route's number from 1, or else 0, and how often the episode has resumed.
 ObservationMessage: TypeAlias = JointState
 PhaseMessage: TypeAlias = Vector3Stamped  # `vector.x` is ρ
 
@@ -40,20 +41,30 @@ class PhaseClient:
         self,
         node: Node,
         task: Task,
+        routes: Sequence[str],
         limits: Sequence[float | None],
         act: Callable[[Sequence[float], float, float], None],
     ) -> None:
         self._topics, self._act = (Topic(node, "phase"), Topic(node, "observation")), act
+        self._routes = ["", *routes]
         self._question = ObservationMessage(name=column_names(task))
         self._question.velocity = [limit or math.inf for limit in limits]
         self._publisher = node.create_publisher(ObservationMessage, "observation", LATCHED)
         node.create_subscription(PhaseMessage, "phase", self._answer, LATCHED)
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, route: str = "") -> None:
         """Begin an episode."""
-        self._episode = uuid.uuid4().hex
-        self._stamp = -1
+        self._episode, self._stamp = uuid.uuid4().hex, -1
+        self._question.effort = [float(self._routes.index(route)), 0.0]
+        self._forget()
+
+    def resume(self) -> None:
+        """Have the estimator find its place again, as the policy node's Controller does."""
+        self._question.effort[1] += 1
+        self._forget()
+
+    def _forget(self) -> None:
         self._open: tuple[Sequence[float], float] | None = None
         self._waiting: tuple[Sequence[float], float, int, float] | None = None
         self.open_since = math.inf  # the arrival of the observation that awaits its phase

@@ -6,7 +6,7 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import read_header, short_names
+from phaseformer_core.messages import MESSAGE_TYPES, read_header, short_names
 from phaseformer_core.task import Task
 
 from .discovery import (
@@ -27,7 +27,7 @@ class RawMessages:
     """Calls `keep(topic, type, arrival, content)`, with the task's name for the topic.
 
     `teleop_topics` are other inputs of a mux. What comes on them is kept under the command topic
-    of the robot's part.
+    of the robot's part. `unused` holds the fields that commands have set, but that the task lacks.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class RawMessages:
         self._kept_as |= dict.fromkeys(self._mux_inputs, task.robot_part.topic)
         self._subscriptions = {topic: self._subscription(topic) for topic in self._kept_as}
         self._not_before: dict[Topic, int] = {}
+        self.unused: set[str] = set()
 
     def discover(self) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""
@@ -66,6 +67,10 @@ class RawMessages:
     def skip_until(self, stamp: int) -> None:
         """Drop the states, still on their way, that were stamped before this."""
         self._not_before = dict.fromkeys(self._states, stamp)
+
+    def drop_queued_commands(self) -> None:
+        for topic in *self._commands, *self._mux_inputs:
+            self._subscriptions[topic].drop_queued()
 
     def _follow_commands(self, topic: CommandTopic) -> str:
         """By the robot's type first, so that a teleop that starts late is heard from the outset."""
@@ -101,4 +106,7 @@ class RawMessages:
             if 0 < stamp < self._not_before[topic]:
                 return
             del self._not_before[topic]
+        if name and isinstance(topic, CommandTopic):
+            command = deserialize_message(content, message_class(name))
+            self.unused.update(MESSAGE_TYPES[name].unused_fields(command, topic.parts))
         self._keep(self._kept_as[topic], name, self._node.get_clock().now().nanoseconds, content)

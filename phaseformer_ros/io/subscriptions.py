@@ -38,6 +38,12 @@ class TypedSubscription:
         self._subscription: Subscription | None = None
         self.type = ""  # as the ROS graph names it; empty while there is no subscription
 
+    def drop_queued(self) -> None:
+        """Forget the messages that have arrived, but have not been handled."""
+        if subscription := self._subscription:
+            while subscription.handle.take_message(subscription.msg_type, True):
+                pass
+
     def follow(self, types: Sequence[str]) -> None:
         """Subscribe as one of `types`, or with none, unsubscribe.
 

@@ -2,17 +2,30 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
+from itertools import starmap
 from typing import Any
 
+from rcl_interfaces.msg import ParameterType
+from rcl_interfaces.srv import GetParameters
+from rclpy.client import Client
 from rclpy.qos import DurabilityPolicy
+from rclpy.task import Future
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of
 from phaseformer_core.messages import Reading, short_names
-from phaseformer_core.robot.checks import Finding, judge_clock, judge_estop, judge_lag, judge_rate
+from phaseformer_core.robot.checks import (
+    Finding,
+    judge_clock,
+    judge_estop,
+    judge_lag,
+    judge_rate,
+    judge_reference_timeout,
+)
+from phaseformer_core.robot.placement import start_refusal
 from phaseformer_core.robot.presets import Preset
-from phaseformer_core.robot.supervisor import start_refusal
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.task import Task
 
@@ -21,6 +34,7 @@ from ..io.discovery import (
     StateTopic,
     Topic,
     command_topics,
+    full_name,
     message_class,
     mux_inputs,
 )
@@ -57,6 +71,8 @@ class Doctor(TickingNode):
         self._teleops = TeleopTopics(self._commands + self._mux_inputs)
         self._estops = EstopTopics(self, preset.estop_topics)
         self._search_due = Every(0.2)
+        self._controllers: dict[str, Client] = {}  # by the name of a node that takes commands
+        self._timeouts: dict[str, float] = {}
         self.arrivals: list[float] = []
         self._stamps: list[float] = []
         self._clocks: list[float] = []
@@ -66,6 +82,8 @@ class Doctor(TickingNode):
             self._observations.discover()
             self._estops.discover()
             self._teleops.discover()
+            if self._preset.stamp_commands:
+                self._ask_timeouts()
 
     def findings(self, start: float) -> Iterator[Finding]:
         """The verdicts on what has been heard since `start`, a time on the steady clock."""
@@ -77,6 +95,7 @@ class Doctor(TickingNode):
             yield judge_lag(self._observations.lag)
         for topic in self._commands:
             yield from self._judge_commands(topic)
+        yield from starmap(judge_reference_timeout, self._timeouts.items())
         yield from self._judge_teleop()
         yield from self._judge_estops()
         if self.arrivals:
@@ -101,8 +120,10 @@ class Doctor(TickingNode):
             is_new = not (self._controller or origin.lapsed)
             yield Finding("start", "warn" if is_new else "fail", problem)
         elif self._controller:
-            refusal = start_refusal(self._controller, self._observation)
-            near = f"at a demonstrated start (origin {'marked' if origin.marked else 'not needed'})"
+            here = self._controller.routes_from(self._observation)
+            refusal = "" if here else start_refusal(self._controller, self._observation)
+            start = f"the start of {', '.join(here)}" if here else "a demonstrated start"
+            near = f"at {start} (origin {'marked' if origin.marked else 'not needed'})"
             yield Finding("start", "fail" if refusal else "ok", refusal or near)
 
     def _judge_estops(self) -> Iterator[Finding]:
@@ -157,6 +178,24 @@ class Doctor(TickingNode):
             where = f"on {topic.name}, " * (len(self._commands) > 1)
             text = where + ("running" if watched else fix)
             yield Finding("watchdog", "ok" if watched else "warn", text)
+
+    def _ask_timeouts(self) -> None:
+        for end in (end for topic in self._commands for end in topic.robot_subscribers()):
+            if not (name := full_name(end)) or name in self._timeouts:
+                continue
+            if name not in self._controllers:
+                self._controllers[name] = self.create_client(
+                    GetParameters, f"{name}/get_parameters"
+                )
+            if self._controllers[name].service_is_ready():
+                request = GetParameters.Request(names=["reference_timeout"])
+                answer = self._controllers[name].call_async(request)
+                answer.add_done_callback(partial(self._hear_timeout, name))
+
+    def _hear_timeout(self, controller: str, answer: Future) -> None:
+        for value in getattr(answer.result(), "values", ()):
+            if value.type == ParameterType.PARAMETER_DOUBLE:
+                self._timeouts[controller] = value.double_value
 
     def _observe(self, observation: Reading) -> None:
         self._observation = observation.values

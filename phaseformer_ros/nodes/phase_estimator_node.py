@@ -25,6 +25,7 @@ class PhaseEstimatorNode(TickingNode):
         self._controller = Controller.load(self.read_parameters(Parameters).policy)
         self._columns = column_names(self._controller.task)
         self._episode: str | None = None
+        self._resumes = 0
         self._phase = PhaseMessage()
         self._publisher: Publisher | None = None
         self._topics = Topic(self, "observation"), Topic(self, "phase")
@@ -44,9 +45,17 @@ class PhaseEstimatorNode(TickingNode):
     def _estimate(self, message: ObservationMessage) -> None:
         if message.name != self._columns:
             raise InputError("the policy node runs another task; give both nodes the same `policy`")
+        route, resumes = map(int, message.effort or (0, 0))
+        if route > len(self._controller.routes):
+            raise InputError("the policy node has other routes; give both nodes the same `policy`")
         if message.header.frame_id != self._episode:
-            self._episode = message.header.frame_id
+            self._episode, self._resumes = message.header.frame_id, 0
             self._controller = Controller(self._controller.policy, *message.velocity)
+            self._controller.reset(route=self._controller.routes[route - 1] if route else None)
+        if resumes != self._resumes:
+            self._resumes = resumes
+            self._controller.stop()
+            self._controller.resume()
         step = self._controller.step(np.array(message.position[1:]), message.position[0])
         self._phase.header, self._phase.vector.x = message.header, float(step.phase)
         self._advertise().publish(self._phase)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -21,6 +22,7 @@ from ..io.estop import EstopTopics
 from ..io.observations import Observations
 from ..io.phase import PhaseClient, PhaseMessage
 from ..io.qos import LATCHED, NEWEST, RELIABLE, STATES
+from ..io.route_state import RouteStatePublisher
 from ..io.teleop import TeleopTopics
 from .process import TICK, Every, TickingNode, run
 
@@ -29,6 +31,7 @@ STILL_LISTENING = "still listening for an emergency stop or a teleop; try again 
 
 class Parameters(Settings, frozen=True):
     policy: str
+    route: str = ""
     phase_source: Literal["topic", "internal"] = "internal"
     autostart: bool = False
     max_speed: Positive | None = None  # m/s
@@ -36,6 +39,7 @@ class Parameters(Settings, frozen=True):
     timeout: Annotated[float, Meta(ge=0.05, le=60)] = TIMEOUT
     estop_topics: tuple[str, ...] = ("estop",)
     teleop_topics: tuple[str, ...] = ()
+    stamp_commands: bool = False
     lockstep: bool = False
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
 
@@ -43,7 +47,7 @@ class Parameters(Settings, frozen=True):
 class PolicyNode(TickingNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("policy", **options)
-        given = self._given = self.read_parameters(Parameters)
+        given = self._given = self.read_parameters(Parameters, route=self._choose)
         # Nobody is there to ask, so every emergency stop and watchdog must have been found first.
         self._autostart_from = time.monotonic() + SLOW_DISCOVERY
         self._estops = EstopTopics(self, given.estop_topics, self._override)
@@ -68,29 +72,34 @@ class PolicyNode(TickingNode):
             self,
             task,
             self._observations,
-            on_other=lambda *_: self._supervisor.stop("takeover"),
+            on_other=lambda *_: self._supervisor.take_over(time.monotonic()),
             on_idle=lambda: self._supervisor.repeat(time.monotonic()),
+            stamped=given.stamp_commands,
         )
         self._supervisor: Supervisor = Supervisor(
             controller, self._commands.send, self._announce, given.timeout, given.lockstep
         )
-        self._teleops = TeleopTopics(
-            mux_inputs(self, task, given.teleop_topics), lambda: self._override("takeover")
-        )
+        self._supervisor.choose(given.route)
+        self._teleops = TeleopTopics(mux_inputs(self, task, given.teleop_topics), self._take_over)
         self._estimator = None
         if given.phase_source == "topic":
             limits = given.max_speed, given.max_turn_rate
-            self._estimator = PhaseClient(self, task, limits, self._act_on_estimate)
+            self._estimator = PhaseClient(
+                self, task, controller.routes, limits, self._act_on_estimate
+            )
         else:
             self._phases = self.create_publisher(PhaseMessage, "phase", LATCHED)
         self._phase, self._stamp = PhaseMessage(), 0
         self._states = self.create_publisher(String, "~/state", STATES)
+        self._route_states = RouteStatePublisher(self)
         self._diagnostics = Diagnostics(self)
         self._autostart, self._problem, self._logged = given.autostart, "", "idle"
         self._search_due, self._report_due = Every(0.1), Every(1.0)
         self._report_due()  # the first report waits for discovery
         self.offer("~/start", self._start)
-        self.offer("~/stop", self._stop)
+        self.offer("~/resume", self._resume)
+        self.offer("~/stop", partial(self._stop, "requested"))
+        self.offer("~/pause", partial(self._stop, "paused"))
         self.offer("~/set_origin", self._set_origin)
         self._refusal()
         self._announce()
@@ -105,6 +114,7 @@ class PolicyNode(TickingNode):
             self._phase.vector.x = float(supervisor.phase)
             write_header(self._phase, self._stamp, "")
             self._phases.publish(self._phase)
+        self._publish_route()
         if self._search_due():
             self._problem = self._refusal()
             if self._autostart and not self._problem and now > self._autostart_from:
@@ -150,17 +160,17 @@ class PolicyNode(TickingNode):
         self._supervisor.act(observation, dt, now, phase)
         self._diagnostics.latencies.append(time.monotonic() - arrived)
 
-    def _refusal(self) -> str:
-        """Look for the robot, and say why an episode cannot start."""
+    def _refusal(self, resuming: bool = False) -> str:
+        """Look for the robot, and say why an episode cannot start or resume."""
         self._estops.discover()
-        teleop_problem = self._teleops.discover()
-        if self._supervisor.running:
+        teleop_problem, supervisor = self._teleops.discover(), self._supervisor
+        if supervisor.running:
             return "already running"
         problems = (
             self._observations.discover(),
             self._commands.discover(),
             self._estimator.problem() if self._estimator else "",
-            self._supervisor.refusal(time.monotonic()),
+            (supervisor.resume_refusal if resuming else supervisor.refusal)(time.monotonic()),
             self._estops.pressed(),
             teleop_problem,
         )
@@ -176,13 +186,29 @@ class PolicyNode(TickingNode):
     def _begin(self) -> None:
         self._autostart = False
         if self._estimator:
-            self._estimator.reset()
+            self._estimator.reset(self._supervisor.chosen)
         self._supervisor.start(self._given.seed + self._supervisor.episode)
 
-    def _stop(self) -> str:
+    def _resume(self) -> str:
+        if problem := self._refusal(resuming=True):
+            raise InputError(problem)
+        if self._estimator:
+            self._estimator.resume()
+        self._supervisor.resume()
+        return "running"
+
+    def _stop(self, reason: str) -> str:
         self._autostart = False
-        self._supervisor.stop("requested")
+        self._supervisor.stop(reason)
         return self._supervisor.state
+
+    def _choose(self, route: str) -> None:
+        self._supervisor.choose(route)
+        self.get_logger().info(f"the route is now {route or 'the one that begins at the robot'}")
+
+    def _take_over(self) -> None:
+        self._supervisor.take_over(time.monotonic())
+        self._override("takeover")
 
     def _override(self, reason: str) -> None:
         if self._autostart:  # or releasing an emergency stop would set the robot off
@@ -198,9 +224,15 @@ class PolicyNode(TickingNode):
     def _announce(self) -> None:
         state = self._supervisor.state
         self._states.publish(String(data=state))
-        if state != self._logged and not self._given.lockstep:
+        if state != self._logged:
             self._logged = state
-            self.get_logger().info(state)
+            self._publish_route()
+            if not self._given.lockstep:
+                self.get_logger().info(state)
+
+    def _publish_route(self) -> None:
+        origin = self._observations.origin.transform
+        self._route_states.publish(self._supervisor.route_state(time.monotonic(), origin))
 
 
 def main() -> int:

@@ -5,8 +5,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
@@ -58,17 +60,24 @@ class TickingNode(Node):
         self.steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on when /clock stops
         self.create_timer(TICK, self.tick, clock=self.steady)
 
-    def read_parameters(self, kind: type[T]) -> T:
-        """Declare the fields of `kind` as parameters. A mistyped name is an error."""
+    def read_parameters(self, kind: type[T], **settable: Callable[[str], None]) -> T:
+        """Declare the fields of `kind` as parameters. A mistyped name is an error.
+
+        Those in `settable` are text, and may be set later. Each new value goes to its function,
+        which refuses it with InputError.
+        """
         given = self.get_parameters_by_prefix("")
         values = {name: p.value for name, p in given.items() if not name.startswith(_OF_RCLPY)}
+        for name in set(settable) & set(given):
+            values[name] = _text(given.pop(name))
+            self.undeclare_parameter(name)  # or it would be held to the type of its first value
         parameters = convert(values, kind, f"parameters of {self.get_name()}")
         for name in set(kind.__struct_fields__) - set(given):
             value = getattr(parameters, name)
             value = None if value == () else value
-            self.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
-        refused = SetParametersResult(reason="parameters are read once; restart the node")
-        self.add_on_set_parameters_callback(lambda _: refused)
+            descriptor = ParameterDescriptor(dynamic_typing=True)
+            self.declare_parameter(name, value, descriptor, ignore_override=True)
+        self.add_on_set_parameters_callback(partial(_set_parameters, settable))
         return parameters
 
     def offer(self, service: str, action: Callable[[], str]) -> None:
@@ -96,6 +105,28 @@ class TickingNode(Node):
 
     def close(self, reason: str) -> None:
         """Called once as the process ends, however it does, while publishing still works."""
+
+
+def _set_parameters(
+    settable: Mapping[str, Callable[[str], None]], parameters: list[Parameter]
+) -> SetParametersResult:
+    if fixed := [parameter.name for parameter in parameters if parameter.name not in settable]:
+        return SetParametersResult(reason=f"`{fixed[0]}` is read once; restart the node")
+    try:
+        for parameter in parameters:
+            settable[parameter.name](_text(parameter))
+    except InputError as error:
+        return SetParametersResult(reason=str(error))
+    return SetParametersResult(successful=True)
+
+
+def _text(parameter: Parameter) -> str:
+    """ROS reads what was typed as YAML, so the text `1` or `true` arrives as another type."""
+    if isinstance(value := parameter.value, str):
+        return value
+    if isinstance(value, int):
+        return str(value).lower()
+    raise InputError(f"`{parameter.name}` is text, not {value}; quote it twice, as in \"'1.5'\"")
 
 
 class Process:

@@ -4,37 +4,43 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from rclpy.client import Client
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
-from visualization_msgs.msg import MarkerArray
 
-from phaseformer_core.datasets.loading import load_demonstrations
+from phaseformer_core.datasets.demonstrations import check_route_name
 from phaseformer_core.datasets.rosbag.recording import Recording
+from phaseformer_core.datasets.rosbag.topics import absolute
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.origin import anchor_of
 from phaseformer_core.messages import Reading
+from phaseformer_core.robot.handover import Handover
+from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.settings import Settings
 from phaseformer_core.sims.base import make_simulator
-from phaseformer_core.task import load_task
+from phaseformer_core.task import Pose
 
+from ..io.episode_paths import EpisodePaths
 from ..io.observations import FRESH, Observations
-from ..io.qos import LATCHED, STATES
+from ..io.policies import Policies
+from ..io.qos import STATES
 from ..io.raw_messages import RawMessages
-from ..io.recorder_status import Status, path_markers
+from ..io.recorder_status import State, Status
 from .process import LOST_CALL, Every, TickingNode, run
+from .subject import task_and_policy
 
-MOST_SHOWN = 50  # of the newest episodes
+POLICY_DRIVES = "a policy is driving, and its commands are never recorded"
 COLLIDED = "the robot has hit an obstacle; discard this episode"
 
 
 class Parameters(Settings, frozen=True):
-    task: str = "wheeled"
+    task: str = ""
+    policy: str = ""  # in place of `task`; episodes are recorded in its frame
+    route: str = ""
     output: str = "demos"
     sim: bool = False  # call sim/reset before each episode
     teleop_topics: tuple[str, ...] = ()
@@ -43,13 +49,19 @@ class Parameters(Settings, frozen=True):
 class RecorderNode(TickingNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("recorder", **options)
-        given = self.read_parameters(Parameters)
-        task = self._task = load_task(given.task)
+        given = self.read_parameters(Parameters, route=self._name_route)
+        task, policy = task_and_policy("recorder", given.task, given.policy)
+        if given.route:
+            check_route_name(given.route, "route")
+        self._task = task
         try:
             self.recording = Recording(given.output, task)
         except OSError as error:
             raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
-        self._observations = Observations(self, task, self._observe)
+        anchor = anchor_of(policy) if policy else None
+        self._observations = Observations(self, task, self._observe, anchor=anchor)
+        self._policies = Policies(self, task, self._hear_policy)
+        self._corrected = ""  # the topic of the policy whose takeover is being recorded
         self._frame_changes = 0  # before this episode
         self._raw = RawMessages(self, task, given.teleop_topics, self._keep)
         self._heard: set[str] = set()  # the topics of this episode
@@ -60,10 +72,9 @@ class RecorderNode(TickingNode):
         self._reset: Future | None = None  # the call that an episode waits for
         self._latest: Sequence[float] = ()
         self._observed = self._asked = -math.inf
-        self._status = Status("idle", 0, "", False, "starting up")
+        self._status = Status("idle", 0, "", False, "starting up", given.route)
         self._states = self.create_publisher(String, "~/state", STATES)
-        self._markers = self.create_publisher(MarkerArray, "~/demonstrations", LATCHED)
-        self._paths: dict[Path, np.ndarray | None] = {}
+        self._paths = EpisodePaths(self, task)
         self._search_due = Every(0.2)
         self._touches([0.0] * task.state_size)  # compiles now, not during an episode
         self._show_episodes()
@@ -76,22 +87,29 @@ class RecorderNode(TickingNode):
         if self._reset and (self._reset.done() or time.monotonic() > self._asked + LOST_CALL):
             self._after_reset(self._reset)
         if self._search_due():
-            self._announce(problem=self._problem())
+            problem, unused = self._problem(), self._unused()
+            if unused and self._status.problem != unused and not problem:
+                self.get_logger().warning(unused)
+            if self._corrected and self._corrected not in self._policies:
+                self._drop_correction()
+            self._announce(problem=problem or unused)
 
     def close(self, reason: str) -> None:
-        if self.recording.has_unsaved:
+        if self.recording.has_unsaved and not self._corrected:
             self.get_logger().warning("the episode that was not saved is discarded")
 
     def _observe(self, observation: Reading) -> None:
         self._latest, self._observed = observation.values, time.monotonic()
 
     def _keep(self, topic: str, kind: str, arrival: int, content: bytes) -> None:
-        self._heard.add(topic)
+        if self.recording.is_recording:
+            self._heard.add(absolute(topic))
         self.recording.add(topic, kind, arrival, content)
 
     def _problem(self) -> str:
         """Look for the robot, and say what would spoil an episode."""
         under_way = self.recording.has_unsaved
+        self._policies.discover()
         self._raw.discover()  # lets go of a type that has gone, so that the others can switch
         problems = ["" if under_way else self._observations.discover(), self._raw.discover()]
         if time.monotonic() - self._observed > FRESH:
@@ -103,6 +121,14 @@ class RecorderNode(TickingNode):
         problems.append(self._frame_problem())
         return next(filter(None, problems), "")
 
+    def _unused(self) -> str:
+        """Says what the teleop has sent since the latest start that no policy will learn."""
+        if not (fields := self._raw.unused):
+            return ""
+        fix = "record the task `holonomic`" if "linear.y" in fields else "add it to the task"
+        sent = ", ".join(sorted(fields))
+        return f"the teleop sends {sent}, which task {self._task.name} lacks; {fix}, or send none"
+
     def _frame_problem(self) -> str:
         frames = self._observations.frames
         if self.recording.is_recording and frames.changes != self._frame_changes:
@@ -113,49 +139,109 @@ class RecorderNode(TickingNode):
         """A simulated base stays where it collides."""
         return bool(self._world and self._world.collides(state))
 
+    def _name_route(self, name: str) -> None:
+        if name:
+            check_route_name(name, "route")
+        self._require_idle()
+        self._announce(route=name)
+        self.get_logger().info(f"the route is now {name or 'unnamed'}")
+
     def _start(self) -> str:
         self._require_idle()
+        self._drop_correction()
         if problem := self._problem():
             raise InputError(problem)
+        if self._policies.driving:
+            raise InputError(f"{POLICY_DRIVES}; stop it, or take over to record a correction")
         self.recording.require_same_zero(self._observations.origin.marked)
         if self._simulator:
             self._reset = self._simulator.call_async(Trigger.Request())
             self._asked = time.monotonic()
         else:
-            self._begin()
+            self._begin_demonstration()
         return f"recording episode {len(self.recording) + 1}"
 
     def _after_reset(self, reset: Future) -> None:
         self._reset = None
         if reset.done():
             self._raw.skip_until(self.get_clock().now().nanoseconds)
-            self._begin()
+            self._begin_demonstration()
             self._announce()
         else:
             assert self._simulator
             self._simulator.remove_pending_request(reset)
             self._announce(answer="the simulator drew no new start; start again", refused=True)
 
-    def _begin(self) -> None:
-        self.recording.start(self._observations.origin.transform)
+    def _begin_demonstration(self) -> None:
+        self._begin(self._observations.origin.transform, self._status.route)
+
+    def _begin(self, origin: Pose | None, route: str, correction: bool = False) -> None:
+        self._raw.drop_queued_commands()  # they may be the last of a policy
+        self.recording.start(origin, route, correction)
         self._heard.clear()
+        self._raw.unused.clear()
         self._frame_changes = self._observations.frames.changes
 
+    def _hear_policy(self, topic: str, policy: RouteState, handover: Handover) -> None:
+        if handover.policy_since is not None:
+            completes = handover.resumed and topic == self._corrected
+            self._report(partial(self._yield_to_policy, handover.policy_since, completes))
+        elif handover.lapsed and topic == self._corrected:
+            self._drop_correction()
+        if handover.taken_over:
+            self._report(partial(self._begin_correction, topic, policy))
+
+    def _yield_to_policy(self, since: int, completes_correction: bool) -> str:
+        """End what is being recorded before the policy's first command."""
+        is_whole = self.recording.is_recording
+        if not (is_whole or self._corrected or self._reset):
+            return ""
+        self._heard, self._reset = self.recording.end(since), None
+        was_driven = any(absolute(part.topic) in self._heard for part in self._task.parts)
+        if not self._corrected:
+            if not was_driven:
+                self.recording.discard()
+            fate = "save or discard what came before" if was_driven else "the episode is dropped"
+            raise InputError(f"{POLICY_DRIVES}; {fate}")
+        if not (completes_correction and was_driven and is_whole):
+            self._drop_correction()
+            return "no correction is saved"
+        self._corrected = ""
+        try:
+            return f"correction {self._save()}"
+        except InputError as error:  # after a disk error it is kept, to save again
+            self.recording.discard()
+            raise InputError(f"the correction is dropped ({error})") from None
+
+    def _begin_correction(self, topic: str, policy: RouteState) -> str:
+        if self.recording.has_unsaved:
+            raise InputError("this takeover is not recorded; save or discard the episode first")
+        self._begin(policy.origin, policy.route if policy.is_named else "", correction=True)
+        self._corrected = topic
+        return "recording a correction, which `resume` saves"
+
+    def _drop_correction(self) -> None:
+        if self._corrected:
+            self._corrected = ""
+            self.recording.discard()
+
     def _save(self) -> str:
+        if self._corrected:
+            raise InputError("a correction is saved when the policy resumes; resume, or discard")
         if self.recording.has_unsaved and self._touches(self._latest):
             raise InputError(f"not saved: {COLLIDED}")
-        silent = [part.topic for part in self._task.parts if part.topic not in self._heard]
+        silent = [p.topic for p in self._task.parts if absolute(p.topic) not in self._heard]
         if self.recording.has_unsaved and silent:
             topic = self.resolve_topic_name(silent[0])
             raise InputError(f"not saved: no command has come on {topic}; drive, or discard")
         path = self.recording.save(self.get_clock().now().nanoseconds)
         self._show_episodes()
-        return f"saved {path.name}"
+        return f"saved {path.name}" + (f", but {unused}" if (unused := self._unused()) else "")
 
     def _discard(self) -> str:
         if not (self._reset or self.recording.has_unsaved):
             raise InputError("no episode is being recorded")
-        self._reset = None
+        self._reset, self._corrected = None, ""
         self.recording.discard()
         return "discarded"
 
@@ -169,10 +255,14 @@ class RecorderNode(TickingNode):
         self._require_idle()
         if self._simulator:
             raise InputError("the simulator's poses need no origin")
+        if self._policies.driving:
+            raise InputError("a policy is driving; stop it first")
+        self._drop_correction()
         return self._observations.set_origin()
 
     def _require_idle(self) -> None:
-        if self._reset or self.recording.has_unsaved:
+        """A takeover does not count: most only bring the robot back."""
+        if self._reset or (self.recording.has_unsaved and not self._corrected):
             raise InputError("an episode is under way; save or discard it first")
 
     def _serve(self, action: Callable[[], str]) -> str:
@@ -182,41 +272,35 @@ class RecorderNode(TickingNode):
         except (InputError, OSError) as error:
             self._announce(answer=str(error), refused=True)
             raise
-        self._announce(answer=answer, refused=False)
-        self.get_logger().info(answer)
+        if answer:
+            self._announce(answer=answer, refused=False)
+            self.get_logger().info(answer)
         return answer
 
+    def _report(self, action: Callable[[], str]) -> None:
+        """As `_serve`, for what nobody has requested."""
+        try:
+            self._serve(action)
+        except (InputError, OSError) as error:
+            self.get_logger().warning(str(error))
+
     def _announce(self, **changes: Any) -> None:
-        recording = self.recording
-        state = "recording" if recording.is_recording else "unsaved"
-        if not recording.has_unsaved:
-            state = "starting" if self._reset else "idle"
-        status = msgspec.structs.replace(self._status, state=state, episodes=self._saved, **changes)
+        status = msgspec.structs.replace(self._status, state=self._state(), **changes)
         if status != self._status:
             self._status = status
             self._states.publish(String(data=msgspec.json.encode(status).decode()))
 
-    def _show_episodes(self) -> None:
-        task, episodes = self._task, self.recording.episodes
-        self._saved = len(episodes)
-        if task.robot_part.entity.space.is_spatial:
-            known = self._paths
-            self._paths = {
-                bag: known[bag] if bag in known else self._path(bag)
-                for bag in episodes[-MOST_SHOWN:]
-            }
-            paths = [path for path in self._paths.values() if path is not None]
-            self._markers.publish(path_markers(paths, task.unit))
+    def _state(self) -> State:
+        if self._corrected:
+            return "correcting"
+        if not self.recording.has_unsaved:
+            return "starting" if self._reset else "idle"
+        return "recording" if self.recording.is_recording else "unsaved"
 
-    def _path(self, bag: Path) -> np.ndarray | None:
-        """The robot's positions in a saved episode, or None if it cannot be read."""
-        task = self._task
-        try:
-            states = load_demonstrations(bag, task).over_phase(task)[0]
-        except (InputError, OSError) as error:
-            self.get_logger().warning(f"{bag.name} is not shown: {error}")
-            return None
-        return states[:, task.columns(task.robot)][:, :2]
+    def _show_episodes(self) -> None:
+        episodes = self.recording.episodes
+        self._paths.show(episodes)
+        self._announce(episodes=len(episodes), routes=self._paths.routes)
 
 
 def main() -> int:

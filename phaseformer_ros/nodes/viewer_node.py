@@ -2,93 +2,101 @@
 
 import math
 import time
-from collections import deque
 from typing import Any
 
 import msgspec
 import numpy as np
 import pygame
-from rclpy.client import Client
-from rclpy.task import Future
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of, robot_states
 from phaseformer_core.messages import Reading
+from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
-from phaseformer_core.task import load_task
 
 from ..io.commands import CommandPublisher
 from ..io.discovery import CommandTopic
+from ..io.episode_paths import CORRECTIONS, DEMONSTRATIONS, marked_paths
 from ..io.observations import Observations
 from ..io.phase import PhaseMessage
 from ..io.qos import LATCHED, NEWEST, STATES
-from ..io.recorder_status import Status, marked_paths
+from ..io.recorder_status import Status
+from ..io.requests import MOVING, Requests
 from ..viewer.controls import KEYS, Controls
-from ..viewer.window import Panel, Window
+from ..viewer.naming import NameEntry, next_route
+from ..viewer.panel import (
+    NAMING_KEYS,
+    POLICY_KEYS,
+    RECORDER_KEYS,
+    Panel,
+    policy_headline,
+    recorder_headline,
+    warning,
+)
+from ..viewer.window import RouteDrawing, Window
 from .process import LOST_CALL, TICK, Every, Process, TickingNode, run
+from .subject import task_and_policy
 
-RECORDER_KEYS = "Space start    Enter save    Backspace discard    Delete delete last"
+SERVICES = {
+    *(name for name in KEYS.values() if "/" in name),
+    *MOVING,
+    "recorder/set_origin",
+    "policy/set_origin",
+}
 
 
 class Parameters(Settings, frozen=True):
     task: str = ""
-    policy: str = ""  # in place of `task`; its demonstrations are drawn
+    policy: str = ""  # in place of `task`; its routes are drawn
     drive: bool = True
     max_speed: Positive = 0.5  # m/s, in the top gear
     max_turn_rate: Positive = 1.5  # rad/s
+    stamp_commands: bool = False
 
 
 class ViewerNode(TickingNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("viewer", **options)
         given = self.read_parameters(Parameters)
-        if given.policy and given.task:
-            raise InputError("parameters of viewer: give `task` or `policy`, not both")
-        policy = Policy.load(given.policy) if given.policy else None
-        task = policy.description.task if policy else load_task(given.task or "wheeled")
+        task, policy = task_and_policy("viewer", given.task, given.policy)
         part = self._part = task.robot_part  # the one that the window drives
         is_planar = part.entity.space.is_spatial
         self._task, self._window = task, Window(task)
-        if policy and is_planar:
-            self._window.show_paths([robot_states(task, t.states)[:, :2] for t in policy.tracks])
+        self._routes = _drawings(policy) if policy and is_planar else []
+        self._window.show_routes(self._routes)
         self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
         self._commands = None
         if given.drive and is_planar:
-            self._commands = CommandPublisher(CommandTopic(self, task, [part]), task.unit)
+            topic = CommandTopic(self, task, [part])
+            self._commands = CommandPublisher(topic, task.unit, stamped=given.stamp_commands)
         anchor = anchor_of(policy) if policy else None
         self._observations = Observations(self, task, self._observe, anchor=anchor)
-        self._recorder: dict[str, Client] = {
-            name: self.create_client(Trigger, f"recorder/{name}")
-            for name in set(KEYS.values()) - {"quit"}
-        }
-        self._requests: deque[str] = deque()
-        self._call: Future | None = None
-        self._called = -math.inf
+        self._requests, self._entry = Requests(self, SERVICES, LOST_CALL), NameEntry()
+        self._may_drive = given.drive
         self._robot: np.ndarray | None = None
         self._status: Status | None = None
         self._phase: float | None = None
-        self._policy_state = self._problem = ""
+        self._policy: RouteState | None = None
+        self._problem = ""
         self._observed, self._ticked, self._closed = -math.inf, time.monotonic(), False
         self._search_due, self._drawn = Every(0.25), -math.inf
         self.create_subscription(String, "recorder/state", self._hear_recorder, STATES)
         self.create_subscription(MarkerArray, "recorder/demonstrations", self._hear_paths, LATCHED)
-        self.create_subscription(String, "policy/state", self._hear_policy, STATES)
+        self.create_subscription(String, "policy/route_state", self._hear_policy, STATES)
         self.create_subscription(PhaseMessage, "phase", self._hear_phase, NEWEST)
         self.get_logger().info(f"showing {task.name}")
 
     def work(self, process: Process) -> None:
-        process.spin_until(lambda: self._closed)
+        process.spin_until(lambda: self._closed and not self._requests.busy)
 
     def tick(self) -> None:
-        requests = [self._controls.handle(event) for event in self._window.events()]
-        self._drive()  # first: the stop must not wait for a save
-        self._requests.extend(filter(None, requests))
-        self._ask()
+        for event in self._window.events():
+            self._handle(event)
+        self._drive()  # no request is served before this tick ends, so a save delays no stop
+        self._requests.send_next()
         if self._search_due():
             self._search()
         if time.monotonic() - self._drawn > TICK:  # from its end: a slow display must leave time
@@ -116,23 +124,37 @@ class ViewerNode(TickingNode):
         self._commands.send(self._part, action)
         return True
 
-    def _ask(self) -> None:
-        """One request at a time, or a quick "save, start" could be served the other way round."""
-        waiting = self._call and not self._call.done()
-        if not self._requests or (waiting and time.monotonic() < self._called + LOST_CALL):
-            return
-        if (request := self._requests.popleft()) == "quit":
+    def _handle(self, event: pygame.event.Event) -> None:
+        if self._entry.text is not None and event.type == pygame.KEYDOWN:
+            if (name := self._entry.press(event.key, event.unicode)) is not None:
+                self._requests.set_route("recorder", name)
+        elif request := self._controls.handle(event):
+            self._ask(request)
+
+    def _ask(self, request: str) -> None:
+        policy, status = self._policy, self._status
+        if request == "quit":
             self._closed = True
-        elif self._recorder[request].service_is_ready():
-            self._call = self._recorder[request].call_async(Trigger.Request())
-            self._called = time.monotonic()
+        elif request == "name_route":
+            self._entry.text = "" if status and not (policy and policy.driving) else None
+        elif request == "next_route":
+            if policy:
+                self._requests.set_route("policy", next_route(policy.routes, policy.chosen))
+            elif status:
+                self._requests.set_route("recorder", next_route(status.routes, status.route))
+        elif request == "set_origin":
+            self._requests.trigger(f"{'recorder' if status else 'policy'}/set_origin")
+        elif self._may_drive or request not in MOVING:
+            self._requests.trigger(request)
 
     def _search(self) -> None:
         self._problem = self._observations.discover()
         if self._commands:
             self._problem = self._commands.discover(self._observations) or self._problem
         if self._status and not self.count_publishers("recorder/state"):
-            self._problem, self._status = "", None
+            self._problem, self._status, self._entry.text = "", None, None
+        if self._policy and not self.count_publishers("policy/route_state"):
+            self._policy = None
 
     def _observe(self, observation: Reading) -> None:
         if math.isfinite(sum(observation.values)):
@@ -142,38 +164,71 @@ class ViewerNode(TickingNode):
 
     def _hear_recorder(self, message: String) -> None:
         before, self._status = self._status, msgspec.json.decode(message.data, type=Status)
-        if before and before.state != self._status.state:
+        states = {before and before.state, self._status.state}
+        if before and len(states) > 1 and "correcting" not in states:
             self._window.clear_trail()
+        if before and before.answer != self._status.answer:
+            self._requests.refusal = ""
 
     def _hear_paths(self, message: MarkerArray) -> None:
-        self._window.show_paths(marked_paths(message, self._task.unit))
+        paths = (marked_paths(message, ns, self._task.unit) for ns in (DEMONSTRATIONS, CORRECTIONS))
+        self._window.show_paths(*paths)
 
     def _hear_policy(self, message: String) -> None:
-        if message.data == "running" != self._policy_state:
-            self._window.clear_trail()
-        self._policy_state = message.data
+        policy = msgspec.json.decode(message.data, type=RouteState)
+        if self._policy and policy.leg != self._policy.leg:
+            self._requests.refusal = ""
+            if not policy.resumed:
+                self._window.clear_trail()
+        if policy.driving:
+            self._entry.text = None  # the keys must be free to pause and to take over
+        self._policy = policy
+        self._window.show_routes(self._routes, policy.chosen or policy.route)
 
     def _hear_phase(self, message: PhaseMessage) -> None:
         self._phase = message.vector.x if 0 <= message.vector.x <= 1 else None
 
     def _panel(self) -> Panel:
-        status, problem, keys = self._status, self._problem, [self._driving_keys()]
-        if not status:
-            headline = f"Policy {self._policy_state}" if self._policy_state else self._task.name
-            return Panel(headline, False, self._phase, problem, True, keys)
-        keys.append(RECORDER_KEYS + "    O mark the origin" * self._part.entity.space.is_oriented)
-        headline = f"{status.state.capitalize()}    {status.episodes} saved"
-        notes = [status.answer * status.refused, problem or status.problem]
-        warning = notes[0] if notes[1] in notes[0] else ". ".join(filter(None, notes))
-        recording = status.state == "recording"
-        return Panel(headline, recording, self._phase, warning or status.answer, warning > "", keys)
+        policy, status, keys = self._policy, self._status, [self._driving_keys()]
+        headlines, refusal, problem, answer = [], self._requests.refusal, self._problem, ""
+        if policy:
+            headlines.append((policy_headline(policy), False))
+            keys += [POLICY_KEYS] * self._may_drive
+        if status:
+            headlines.append(
+                (recorder_headline(status), status.state in ("recording", "correcting"))
+            )
+            keys.append(RECORDER_KEYS)
+            refusal = refusal or status.answer * status.refused
+            problem, answer = problem or status.problem, status.answer
+        if len(keys) > 1 and self._part.entity.space.is_oriented:
+            keys[1] += "    O mark the origin"
+        if self._entry.text is not None:
+            return Panel(headlines, self._phase, f"Name: {self._entry.text}_", False, [NAMING_KEYS])
+        trouble, headlines = warning(refusal, problem), headlines or [(self._task.name, False)]
+        return Panel(headlines, self._phase, trouble or answer, bool(trouble), keys)
 
     def _driving_keys(self) -> str:
         if not self._commands:
             return "Esc quit"
         how = "Drag the mouse to move" if self._part.kind.is_target else "Arrows drive"
+        how += "    Q, E sideways" * self._controls.strafes
         speed = self._controls.speed * self._task.unit
         return f"{how}    1-5 speed ({speed:.2g} m/s)    Esc quit"
+
+
+def _drawings(policy: Policy) -> list[RouteDrawing]:
+    task, description = policy.description.task, policy.description
+    is_lone_number = len(description.routes) == 1 and not description.named
+    return [
+        RouteDrawing(
+            "" if is_lone_number else track.route,
+            robot_states(task, track.states)[:, :2],
+            track.waits,
+            track.corrections,
+        )
+        for track in policy.tracks
+    ]
 
 
 def main() -> int:

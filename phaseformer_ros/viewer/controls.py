@@ -6,6 +6,7 @@ import numpy as np
 import pygame
 from numpy.typing import ArrayLike
 
+from phaseformer_core.robot.presets import SIDEWAYS
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.task import Task
 
@@ -16,20 +17,35 @@ DIRECTIONS = {
     **dict.fromkeys((pygame.K_LEFT, pygame.K_a), (-1, 0)),
     **dict.fromkeys((pygame.K_RIGHT, pygame.K_d), (1, 0)),
 }
+#: To the right, for a base that can move sideways.
+STRAFES = {pygame.K_q: -1, pygame.K_e: 1}
+#: Each requests a service, or what the viewer node itself decides or does.
 KEYS = {
-    pygame.K_SPACE: "start",
-    pygame.K_RETURN: "save",
-    pygame.K_KP_ENTER: "save",
-    pygame.K_BACKSPACE: "discard",
-    pygame.K_DELETE: "delete_last",
+    pygame.K_SPACE: "recorder/start",
+    pygame.K_RETURN: "recorder/save",
+    pygame.K_KP_ENTER: "recorder/save",
+    pygame.K_BACKSPACE: "recorder/discard",
+    pygame.K_DELETE: "recorder/delete_last",
     pygame.K_o: "set_origin",
+    pygame.K_n: "name_route",
+    pygame.K_TAB: "next_route",
+    pygame.K_p: "policy/pause",
     pygame.K_ESCAPE: "quit",
 }
 BUTTONS = {
-    pygame.CONTROLLER_BUTTON_A: "start",
-    pygame.CONTROLLER_BUTTON_X: "save",
-    pygame.CONTROLLER_BUTTON_B: "discard",
+    pygame.CONTROLLER_BUTTON_A: "recorder/start",
+    pygame.CONTROLLER_BUTTON_X: "recorder/save",
+    pygame.CONTROLLER_BUTTON_B: "recorder/discard",
+    pygame.CONTROLLER_BUTTON_Y: "policy/pause",
+    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: "next_route",
 }
+#: These set the robot off, so a slip of one finger must not: they need Shift, or ENABLE, held.
+SHIFTED_KEYS = {pygame.K_g: "policy/start", pygame.K_r: "policy/resume"}
+ENABLED_BUTTONS = {
+    pygame.CONTROLLER_BUTTON_START: "policy/start",
+    pygame.CONTROLLER_BUTTON_BACK: "policy/resume",
+}
+AXES = pygame.CONTROLLER_AXIS_LEFTX, pygame.CONTROLLER_AXIS_LEFTY, pygame.CONTROLLER_AXIS_RIGHTX
 #: A stick that rests off centre must not move a robot, so it counts only while this is held.
 ENABLE = pygame.CONTROLLER_BUTTON_LEFTSHOULDER
 DEAD_ZONE = 0.15
@@ -55,8 +71,9 @@ class Controls:
         self._top = max_speed / task.unit, max_turn_rate
         self.gear = 3
         self._focused = True
-        self._stick = {pygame.CONTROLLER_AXIS_LEFTX: 0.0, pygame.CONTROLLER_AXIS_LEFTY: 0.0}
-        self._action = np.zeros(2)  # the latest
+        self._stick = dict.fromkeys(AXES, 0.0)
+        self._axes = self._part.kind.moves(self._part.entity.size)
+        self._action = np.zeros(len(self._axes))  # the latest
         self._moving, self._stops_left = False, 0
         self.release()
 
@@ -64,6 +81,11 @@ class Controls:
     def speed(self) -> float:
         """In the task's units."""
         return self._top[0] * self.gear / GEARS
+
+    @property
+    def strafes(self) -> bool:
+        """Whether the robot moves sideways as well as turning."""
+        return self._part.kind.in_body_frame and SIDEWAYS in self._axes
 
     def release(self) -> None:
         """Forget all that is held. Only a new press drives again."""
@@ -77,7 +99,8 @@ class Controls:
         if kind in (pygame.WINDOWFOCUSGAINED, pygame.WINDOWFOCUSLOST):
             self._focused = kind == pygame.WINDOWFOCUSGAINED
         elif kind == pygame.KEYDOWN:
-            request = KEYS.get(event.key, "")
+            is_shifted = self._focused and getattr(event, "mod", 0) & pygame.KMOD_SHIFT
+            request = (KEYS | SHIFTED_KEYS if is_shifted else KEYS).get(event.key, "")
             self._keys.add(event.key)
             if 0 <= event.key - pygame.K_1 < GEARS:
                 self.gear = event.key - pygame.K_1 + 1
@@ -108,7 +131,7 @@ class Controls:
         else:
             self._stops_left -= 1
             if not is_target:
-                action = np.zeros(2)
+                action = np.zeros_like(self._action)
             else:
                 action = np.array(robot) if self._moving and robot is not None else self._action
         self._moving = self._stops_left == STOPS
@@ -125,22 +148,24 @@ class Controls:
             pressed = event.type == pygame.CONTROLLERBUTTONDOWN and self._focused
             if event.button == ENABLE:
                 self._enabled = pressed
-            return BUTTONS.get(event.button, "") if pressed else ""
+            buttons = BUTTONS | ENABLED_BUTTONS if self._enabled else BUTTONS
+            return buttons.get(event.button, "") if pressed else ""
         return ""
 
     def _direction(self) -> np.ndarray:
-        """(right, up), each from -1 to 1."""
-        right, down = self._stick.values()
-        held = [DIRECTIONS[key] for key in self._keys if key in DIRECTIONS]
-        return np.sum([(right, -down) if self._enabled else (0.0, 0.0), *held], axis=0).clip(-1, 1)
+        """(right, up, sideways to the right), each from -1 to 1."""
+        held = [(*DIRECTIONS.get(key, (0, 0)), STRAFES.get(key, 0)) for key in self._keys]
+        stick = np.multiply(list(self._stick.values()), (1, -1, 1)) * self._enabled
+        return np.vstack([stick, *held]).sum(axis=0).clip(-1, 1) * (1, 1, self.strafes)
 
     def _velocity(self) -> np.ndarray | None:
-        right, up = direction = self._direction()
+        right, up, side = direction = self._direction()
         if not direction.any():
             return None
         if self._part.kind.in_body_frame:
-            return np.array([up, -right]) * self._top * self.gear / GEARS
-        return direction * self.speed / max(np.hypot(right, up), 1)
+            linear = np.array([up, -side]) * self.speed / max(np.hypot(up, side), 1)
+            return np.append(linear, -right * self._top[1] * self.gear / GEARS)[self._axes]
+        return direction[:2] * self.speed / max(np.hypot(right, up), 1)
 
     def _target(self, robot: ArrayLike | None, dt: float) -> np.ndarray | None:
         """A target that moves from the robot at the chosen speed, so a distant click is no jump."""

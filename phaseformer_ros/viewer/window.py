@@ -16,22 +16,24 @@ from phaseformer_core.sims.scene import Shape
 from phaseformer_core.task import Task
 
 from ..io.markers import COLOURS
+from .panel import Panel
 
 TITLE = "phaseformer"
-WIDTH, WORLD, PANEL, MARGIN = 840, 600, 150, 14  # pixels
+WIDTH, WORLD, PANEL, MARGIN = 840, 600, 200, 14  # pixels
 FLOOR, GRID, PATH, TRAIL = "#f7f7f4", "#e2e2dc", "#b3a8d1", "#1c5fc4"
 DARK, TEXT, FAINT, RED, AMBER = "#22262d", "#f0f0f0", "#a3aab5", "#e5484d", "#ffc14d"
+ROUTE, CORRECTION = "#5b3fa8", "#e8731a"
 LEAST_VIEW = 2.0  # m across, on an open floor
 LONGEST_TRAIL = 5000
 
 
-class Panel(NamedTuple):
-    headline: str
-    recording: bool
-    phase: float | None
-    message: str
-    is_problem: bool
-    keys: Sequence[str]
+class RouteDrawing(NamedTuple):
+    """One way of a policy. Its points are (n, 2), in the task's frame."""
+
+    name: str
+    points: np.ndarray
+    waits: Sequence[tuple[int, float]]  # the point, and the seconds
+    corrections: Sequence[tuple[int, int]]  # the first and the last point
 
 
 class Window:
@@ -49,7 +51,9 @@ class Window:
         if self._limits is None and self._is_planar and part.kind.is_target:
             self._limits = np.transpose([part.action.low, part.action.high])
         self._state: np.ndarray | None = None
-        self.show_paths([])
+        self._routes: Sequence[RouteDrawing] = ()
+        self._current = ""
+        self.show_paths([], [])
 
     def events(self) -> Iterator[pygame.event.Event]:
         for event in pygame.event.get():
@@ -57,10 +61,16 @@ class Window:
                 self._gamepads[event.device_index] = controller.Controller(event.device_index)
             yield event
 
-    def show_paths(self, paths: Sequence[np.ndarray]) -> None:
-        """The demonstrations, each (points, 2)."""
-        self._paths = paths
+    def show_paths(self, paths: Sequence[np.ndarray], corrections: Sequence[np.ndarray]) -> None:
+        """What has been recorded, each (points, 2)."""
+        self._paths, self._corrections = paths, corrections
         self._fit_view()
+
+    def show_routes(self, routes: Sequence[RouteDrawing], current: str = "") -> None:
+        """A policy's ways. Those of the `current` route stand out."""
+        if routes is not self._routes or current != self._current:
+            self._routes, self._current = routes, current
+            self._fit_view()
 
     def show_state(self, state: np.ndarray) -> None:
         self._state = state
@@ -98,7 +108,7 @@ class Window:
             pygame.draw.lines(self._screen, TRAIL, False, self.pixels(self._trail), 2)
         if self._state is not None:
             self._draw_state(self._state)
-        if panel.recording:
+        if any(recording for _, recording in panel.headlines):
             pygame.draw.rect(self._screen, RED, (0, 0, WIDTH, WORLD), 4)
         self._draw_panel(panel)
         pygame.display.flip()
@@ -107,7 +117,13 @@ class Window:
         """Choose the view, and draw what does not move."""
         task, shapes = self._task, self._scene.fixed_shapes()
         if self._limits is None:
-            seen: list[ArrayLike] = [task.origin[:2], *self._paths, *self._trail]
+            seen: list[ArrayLike] = [
+                task.origin[:2],
+                *self._paths,
+                *self._corrections,
+                *self._trail,
+            ]
+            seen += [route.points for route in self._routes]
             points = np.vstack(seen + [shape.outline for shape in shapes])
             low, high = points.min(axis=0), points.max(axis=0)
             size = np.maximum(1.4 * (high - low), LEAST_VIEW / task.unit)
@@ -123,6 +139,29 @@ class Window:
             self._draw_shape(surface, shape)
         for path in self._paths:
             pygame.draw.aalines(surface, PATH, False, self.pixels(path))
+        for route in sorted(self._routes, key=lambda route: route.name == self._current):
+            self._draw_route(surface, route)
+        for path in self._corrections:
+            pygame.draw.lines(surface, CORRECTION, False, self.pixels(path), 2)
+        for name, end in {route.name: route.points[-1] for route in self._routes}.items():
+            label = self._font.render(name, True, ROUTE if name == self._current else DARK)
+            place = label.get_rect(midbottom=pygame.Vector2(self.pixels(end)) - (0, 12))
+            surface.blit(label, place.clamp(surface.get_rect()))
+
+    def _draw_route(self, surface: pygame.Surface, route: RouteDrawing) -> None:
+        pixels = self.pixels(route.points)
+        if route.name and route.name == self._current:
+            pygame.draw.lines(surface, ROUTE, False, pixels, 3)
+        else:
+            pygame.draw.aalines(surface, PATH, False, pixels)
+        for first, last in route.corrections:
+            pygame.draw.lines(
+                surface, CORRECTION, False, [pixels[first], *pixels[first : last + 1]], 4
+            )
+        for point, seconds in route.waits:
+            centre = pygame.Vector2(pixels[point])
+            pygame.draw.circle(surface, ROUTE, centre, 6)
+            surface.blit(self._font.render(f"wait {seconds:.0f} s", True, ROUTE), centre + (8, 8))
 
     def _draw_grid(self, surface: pygame.Surface) -> None:
         (left, top), (right, bottom) = self.locate((0, 0)), self.locate((WIDTH, WORLD))
@@ -158,14 +197,17 @@ class Window:
     def _draw_panel(self, panel: Panel) -> None:
         screen, top = self._screen, WORLD + 12
         screen.fill(DARK, (0, WORLD, WIDTH, PANEL))
-        headline = self._large.render(panel.headline, True, RED if panel.recording else TEXT)
-        screen.blit(headline, (MARGIN, top))
+        for row, (text, recording) in enumerate(panel.headlines):
+            headline = self._large.render(text, True, RED if recording else TEXT)
+            screen.blit(headline, (MARGIN, top + 28 * row))
+        below = top + 2 + 28 * len(panel.headlines)
         if panel.phase is not None:
-            self._write(f"ρ {panel.phase:.2f}", (WIDTH - 290, top + 3), TEXT)
-            pygame.draw.rect(screen, TEXT, (WIDTH - 224, top + 3, 210, 14), 1)
-            screen.fill(TEXT, (WIDTH - 224, top + 3, round(210 * panel.phase), 14))
+            screen.fill(DARK, (WIDTH - 300, WORLD - 30, 300, 30))
+            self._write(f"ρ {panel.phase:.2f}", (WIDTH - 290, WORLD - 21), TEXT)
+            pygame.draw.rect(screen, TEXT, (WIDTH - 224, WORLD - 21, 210, 14), 1)
+            screen.fill(TEXT, (WIDTH - 224, WORLD - 21, round(210 * panel.phase), 14))
         for row, line in enumerate(self._wrapped(panel.message)[:3]):
-            self._write(line, (MARGIN, top + 30 + 18 * row), AMBER if panel.is_problem else TEXT)
+            self._write(line, (MARGIN, below + 18 * row), AMBER if panel.is_problem else TEXT)
         for row, line in enumerate(reversed(panel.keys), 1):
             self._write(line, (MARGIN, WORLD + PANEL - 6 - 20 * row), FAINT)
 

@@ -4,6 +4,7 @@ Orders come as JSON lines on standard input, and events leave as JSON lines on s
 timed by the steady clock that all processes share. It shares no code with the package.
 """
 
+import cmath
 import collections
 import contextlib
 import json
@@ -22,6 +23,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 
+STEERING_LOCK = 0.7  # rad
 DEFAULTS = {
     "namespace": "/",
     "name": "base",
@@ -35,6 +37,8 @@ DEFAULTS = {
     "best_effort": False,
     "timeout": None,  # s after which it brakes
     "by_stamp": False,  # ros2_control: the timeout runs from the command's stamp
+    "holonomic": False,  # it obeys linear.y, which comes last in its twist
+    "wheelbase": None,  # m; it steers as a car does, so it cannot turn on the spot
     "skew": 0.0,  # s by which its clock is ahead
     "stamp": None,  # s; a stamp that never changes
     "backlog": 0.0,  # s by which its poses fall further behind each second, with true stamps
@@ -56,6 +60,8 @@ class Base(Node):
     def __init__(self, given):
         self.__dict__.update(DEFAULTS | given)
         super().__init__(self.name, namespace=self.namespace)
+        if self.command_topic.endswith("/reference"):
+            self.declare_parameter("reference_timeout", float(self.timeout or 0))
         self.twist, self.commanded, self.stepped = (0.0, 0.0), 0.0, time.monotonic()
         self.now = 100.0 if self.time_factor else time.time() + self.skew
         kinds = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
@@ -84,21 +90,25 @@ class Base(Node):
         self.lag = self.lag + self.backlog * dt if self.backlog else 0.0
         if self.timeout and self.now - self.commanded > self.timeout:
             self.twist = 0.0, 0.0
-        (x, y, yaw), (speed, turn) = self.pose, (0.0, 0.0) if self.held else self.twist
-        heading = yaw + turn * dt / 2
-        x, y = x + speed * dt * math.cos(heading), y + speed * dt * math.sin(heading)
-        self.pose = [x, y, yaw + turn * dt]
+        (x, y, yaw), (speed, turn, *side) = self.pose, (0.0, 0.0) if self.held else self.twist
+        if self.wheelbase:
+            sharpest = abs(speed) * math.tan(STEERING_LOCK) / self.wheelbase
+            turn = max(-sharpest, min(turn, sharpest))
+        step = complex(speed, sum(side)) * dt * cmath.exp(1j * (yaw + turn * dt / 2))
+        self.pose = [x + step.real, y + step.imag, yaw + turn * dt]
 
     def obey(self, message):
         self.move()
-        sent = self.now
+        sent, age = self.now, None
         if self.by_stamp:
-            sent = message.header.stamp.sec + message.header.stamp.nanosec / 1e9 or self.now
+            stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+            sent, age = stamp or self.now, self.now - stamp if stamp else None
             if self.now - sent > self.timeout:
                 return
         twist = getattr(message, "twist", message)
         self.twist, self.commanded = (twist.linear.x, twist.angular.z), sent
-        report(command=self.twist, pose=self.pose)
+        self.twist += (twist.linear.y,) * self.holonomic
+        report(command=self.twist, pose=self.pose, age=age)
 
     def publish(self):
         self.move()

@@ -139,6 +139,12 @@ class Base(Child):
         now = time.monotonic()
         wait_for(lambda: sum(e["command"] != STOP for e in self.commands(now)) >= 3, "no commands")
 
+    def assert_stamped(self, since):
+        """Commands bore stamps by its own clock, and none that would put off its timeout."""
+        ages = [event["age"] for event in self.commands(since)]
+        known = [age for age in ages if age is not None]
+        assert len(known) > 0.8 * len(ages) and min(known) > -1e-6, ages
+
     def assert_stopped(self, since, most=8):
         """A stop came within half a second, then only a few more, then silence."""
         wait_for(lambda: (all_ := self.commands(since)) and all_[-1]["command"] == STOP, "no stop")
@@ -226,6 +232,20 @@ class Rig:
         answer = client.call_async(Trigger.Request())
         wait_for(answer.done, f"no answer from {service}")
         return answer.result()
+
+    def set_route(self, node, value):
+        """The result of `ros2 param set NODE route VALUE`."""
+        from rcl_interfaces.srv import SetParameters
+        from rclpy.parameter import Parameter
+
+        if (name := self.name(f"{node}/set_parameters")) not in self._clients:
+            self._clients[name] = self.probe.create_client(SetParameters, name)
+        self._wait(self._clients[name].service_is_ready, f"no {name}")
+        self._settle(self.name(node))
+        parameters = [Parameter("route", value=value).to_parameter_msg()]
+        answer = self._clients[name].call_async(SetParameters.Request(parameters=parameters))
+        wait_for(answer.done, f"no answer from {name}")
+        return answer.result().results[0]
 
     def _client(self, service):
         from std_srvs.srv import Trigger

@@ -31,6 +31,12 @@ CONTROLLER = STAMPED | {
     "timeout": 0.5,
     "by_stamp": True,
 }
+STEERING = CONTROLLER | {
+    "pose_topic": "ackermann_steering_controller/odometry",
+    "command_topic": "ackermann_steering_controller/reference",
+    "timeout": 1.0,
+    "wheelbase": 0.3,
+}
 CLEARPATH = STAMPED | {
     "pose_topic": "platform/odom/filtered",
     "teleop_topic": "joy_teleop/cmd_vel",
@@ -42,6 +48,7 @@ BASES = {
     "create3": ("create3", {"best_effort": True, "timeout": 0.5, "rate": 62}),
     "clearpath at 5 Hz": ("clearpath", CLEARPATH | {"rate": 5}),
     "diff_drive_controller ahead": ("diff_drive_controller", CONTROLLER | {"skew": 30}),
+    "steering controller behind": ("ackermann_steering_controller", STEERING | {"skew": -30}),
 }
 SPY = """
 import atexit, sys
@@ -86,6 +93,8 @@ def test_a_preset_fits_its_base(rig, name):
     assert speeds.max() <= (preset.max_speed or 2) + 1e-9
     assert turns.max() <= (preset.max_turn_rate or 2) + 1e-9
     assert np.median(np.diff(times)) < 0.15
+    if preset.stamp_commands:
+        base.assert_stamped(0.0)
 
 
 def test_a_mux_reports_takeover_and_its_own_estop(rig):

@@ -38,6 +38,35 @@ def test_whatever_was_pressed_it_keeps_its_limits_and_stops_without_focus(events
     assert not last.any() or stops[-1] is not None
 
 
+def test_only_a_base_that_can_moves_sideways_and_no_faster_than_ahead():
+    wheeled, omni = (
+        Controls(task, 0.5, 1.0, np.array) for task in (WHEELED, load_task("holonomic"))
+    )
+    for controls in wheeled, omni:
+        controls.handle(Event(pygame.KEYDOWN, key=pygame.K_q))
+    assert wheeled.command(None, 0.025) is None
+    assert omni.command(None, 0.025) == pytest.approx((0, 0.3, 0))
+    omni.handle(Event(pygame.KEYUP, key=pygame.K_q))
+    omni.handle(Event(pygame.KEYDOWN, key=pygame.K_UP))
+    omni.handle(Event(pygame.CONTROLLERBUTTONDOWN, button=ENABLE))
+    omni.handle(Event(pygame.CONTROLLERAXISMOTION, axis=pygame.CONTROLLER_AXIS_RIGHTX, value=32767))
+    assert omni.command(None, 0.025) == pytest.approx(np.array([0.3, -0.3, 0]) / np.sqrt(2))
+
+
+def test_no_lone_key_or_button_sets_a_policy_off():
+    moving = {"policy/start", "policy/resume"}
+
+    def requests(*held, mod=0):
+        presses = [Event(pygame.KEYDOWN, key=key, mod=mod) for key in range(128)]
+        for press in presses + [Event(pygame.CONTROLLERBUTTONDOWN, button=b) for b in range(21)]:
+            controls = Controls(WHEELED, 0.5, 1.0, np.array)
+            yield [controls.handle(event) for event in (*held, press)][-1]
+
+    assert not moving & set(requests(mod=pygame.KMOD_CAPS))
+    assert moving < set(requests(mod=pygame.KMOD_LSHIFT))
+    assert moving < set(requests(Event(pygame.CONTROLLERBUTTONDOWN, button=ENABLE)))
+
+
 def test_a_distant_click_is_no_jump_and_a_lost_pose_ends_the_drag():
     controls = Controls(PUSHT, 0.5, 1.0, np.array)
     controls.handle(Event(pygame.MOUSEMOTION, pos=(400, 100)))
@@ -70,7 +99,7 @@ def test_a_gamepad_drives_only_while_it_is_enabled_and_plugged_in(monkeypatch):
         sdl.SDL_JoystickSetVirtualButton(pad, pygame.CONTROLLER_BUTTON_A, 1)
         sdl.SDL_JoystickSetVirtualAxis(pad, pygame.CONTROLLER_AXIS_LEFTY, -32767)
         sdl.SDL_JoystickSetVirtualAxis(pad, pygame.CONTROLLER_AXIS_LEFTX, 2000)
-        assert settle() == ("start", None)
+        assert settle() == ("recorder/start", None)
         sdl.SDL_JoystickSetVirtualButton(pad, ENABLE, 1)
         assert settle()[1] == pytest.approx((0.3, 0))
         sdl.SDL_JoystickDetachVirtual(index)

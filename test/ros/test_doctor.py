@@ -46,6 +46,15 @@ def test_a_robot_with_many_faults(rig):
     assert base.commands() == []
 
 
+def test_a_mecanum_controller_at_its_default_timeout(rig):
+    robot = "mecanum_drive_controller"
+    topics = {"pose_topic": f"{robot}/odometry", "command_topic": f"{robot}/reference"}
+    rig.base(**topics, command_type="TwistStamped", holonomic=True)
+    found = doctor(rig, "--robot", robot)
+    assert [check for check, level in found if level == "fail"] == ["timeout"]
+    assert "set it to 0.5" in found["timeout", "fail"]
+
+
 def test_unmarked_odometry_fails_even_where_it_reads_as_a_start(rig):
     rig.base(pose=[5, 0.9, math.pi / 2], frame="odom", idle_zeros=True)
     found = doctor(rig, "--policy", "nav_dual_path")

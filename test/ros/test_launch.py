@@ -1,5 +1,6 @@
 """The launch files, built by colcon and run by the real `ros2 launch`."""
 
+import json
 import math
 import os
 import shutil
@@ -15,6 +16,9 @@ from harness import Child, wait_for
 from terminal import CTRL_BACKSLASH, CTRL_C, CTRL_Z, Terminal
 
 pytest.importorskip("launch_ros")
+from std_msgs.msg import String
+
+from phaseformer_ros.io.qos import STATES
 
 ROOT = Path(__file__).parents[2]
 PARTS = ["package.xml", "setup.py", "setup.cfg", "config", "launch", "resource"]
@@ -57,7 +61,7 @@ def test_however_the_launch_ends_the_robot_stops_and_no_node_is_left(rig, launch
     policy = tmp_path / "my route: #1.safetensors"
     shutil.copy(ROOT / "resource/policies/nav_dual_path.safetensors", policy)
     base = rig.base(pose=[5, 0.9, math.pi / 2])
-    child = launch("nav_dual_path", "sim:=false", "robot:=turtlebot3", f"policy:={policy}")
+    child = launch("robot", "robot:=turtlebot3", f"policy:={policy}", "route:=1")
     child.wait_to_say("ready to run")
     child.wait_to_say("watching")
     assert base.commands() == []
@@ -105,6 +109,7 @@ def test_a_key_in_the_terminal_stops_the_robot(rig, workspace, key):
     [
         ("nav_dual_path", "sim:=flase", "`sim`"),
         ("nav_dual_path", "max-speed:=0.1", "did you mean `max_speed`"),
+        ("robot", "episodes:=3", "unknown launch argument `episodes`"),
         ("record", "folder:=demos", "unknown launch argument `folder`"),
     ],
 )
@@ -112,6 +117,13 @@ def test_a_typo_starts_nothing(launch, name, argument, expected):
     child = launch(name, argument, "robot:=turtlebot3")
     assert child.finish() == 2
     assert expected in child.output and "process started" not in child.output
+
+
+def test_a_name_that_yaml_would_take_for_a_number_stays_text(rig, launch, tmp_path):
+    statuses = rig.listen(String, "recorder/state", STATES)
+    child = launch("record", "robot:=mecanum_drive_controller", "route:=1e3", f"output:={tmp_path}")
+    child.wait_to_say("ready to record holonomic")
+    assert json.loads(wait_for(lambda: statuses)[0].data)["route"] == "1e3"
 
 
 INCLUDING = """<launch>

@@ -11,7 +11,7 @@ from harness import wait_for
 pytest.importorskip("rclpy")
 pytest.importorskip("torch")
 import robots
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, Vector3
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 
@@ -58,7 +58,6 @@ def test_each_part_is_commanded_stopped_watched_recorded_and_checked(rig, tmp_pa
     base, states = rig.listen(Twist, "cmd_vel"), rig.states()
     mast, jaw = rig.listen(JointState, "mast_command"), rig.listen(JointState, "jaw_command")
     mast_key, jaw_key = (rig.publisher(JointState, f"{name}_command") for name in ("mast", "jaw"))
-    rig.call_until("recorder/start")
     rig.call_until("policy/start")
     wait_for(lambda: len(jaw) > 50 or "stopped" in states[-1].data)
     assert base[-1].linear.x > 0.1 and mast[-1].velocity[0] > 0.1 and jaw[-1].position[0] > 0.2
@@ -69,6 +68,15 @@ def test_each_part_is_commanded_stopped_watched_recorded_and_checked(rig, tmp_pa
     wait_for(lambda: jaw[-1] == jaw[-2] == jaw[-3])
     assert jaw[-1].position[0] > 0.2
 
+    rig.call_until("recorder/start")
+    base_key = rig.publisher(Twist, "cmd_vel")
+    rig.connect(base_key, count=4)
+    for step in range(30):
+        base_key.publish(Twist(linear=Vector3(x=0.3)))
+        mast_key.publish(JointState(name=["height"], velocity=[0.2]))
+        jaw_key.publish(JointState(name=["opening"], position=[0.02 * step]))
+        time.sleep(0.05)
+    wait_for(lambda: base[-4:] == [Twist()] * 4 and not any(m.velocity[0] for m in mast[-4:]))
     assert (answer := rig.call("recorder/save")).success, answer.message
     assert (load_demonstrations(tmp_path / "demos", task).actions.max(axis=0) > 0.1)[
         [0, 1, 3]

@@ -73,6 +73,7 @@ def test_keys_drive_and_record_a_real_base(screen, rig, tmp_path):
     base = rig.base(command_type="TwistStamped", pose=[40.0, -7.0, 1.0])
     child = screen.record(rig, "wheeled", "-o", tmp_path, "--robot", "turtlebot3")
     status = recorder_status(rig)
+    screen.do("key", "n", *"sad", "space", "1", "Return")  # these would otherwise drive and record
     screen.do("key", "o", "key", "space", "key", "5")
     wait_for(lambda: screen.count(window.RED) > 10_000, "no red frame")
     assert not screen.count(window.AMBER)
@@ -88,7 +89,9 @@ def test_keys_drive_and_record_a_real_base(screen, rig, tmp_path):
     base.assert_stopped(since)
     screen.do("key", "Return")
     wait_for(lambda: status("episodes") == 1 and not screen.count(window.RED), "not saved")
-    assert load_demonstrations(tmp_path).states[0] == pytest.approx((0, 0, 0), abs=0.02)
+    demos = load_demonstrations(tmp_path)
+    assert demos.states[0] == pytest.approx((0, 0, 0), abs=0.02)
+    assert demos.labels[0].route == "sad 1"
     screen.do("key", "Delete")
     wait_for(lambda: status("episodes") == 0)
 
@@ -129,6 +132,23 @@ def test_a_policy_is_shown_and_a_signal_stops_the_robot(screen, rig):
     child.process.send_signal(signal.SIGTERM)
     base.assert_stopped(since)
     assert child.finish() == 0 and base.commands()[-1]["command"] == STOP
+
+
+def test_keys_pause_and_resume_a_policy(screen, rig):
+    base, states = rig.base(pose=[5, 0.9, 1.57]), rig.states()
+    screen.open(rig, node_command("viewer_node", rig.namespace, policy="nav_dual_path"))
+    driving_keys = wait_for(lambda: screen.count(window.FAINT))
+    rig.node("policy_node", policy="nav_dual_path", max_speed=0.1)
+    wait_for(lambda: screen.count(window.FAINT) > driving_keys, "the policy's keys are not shown")
+    rig.call_until("policy/start")
+    base.wait_until_driven()
+    screen.do("key", "p")
+    wait_for(lambda: states[-1].data == "stopped: paused", lambda: states)
+    screen.do("key", "g", "key", "r", "key", "shift+r")
+    wait_for(lambda: states[-1].data == "running", lambda: states)
+    screen.do("key", "Tab")
+    wait_for(lambda: screen.count(window.AMBER), "the refusal is not shown")
+    assert len(states) == 4
 
 
 def test_a_push_by_mouse_is_saved_and_trains(screen, rig, tmp_path):
