@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from .datasets.demonstrations import EpisodeLabel as EpisodeLabel
     from .datasets.loading import load_demonstrations as load_demonstrations
     from .datasets.npz import save_npz as save_npz
+    from .datasets.scans import Scans as Scans
     from .errors import InputError as InputError
     from .evaluation.episodes import Episode as Episode
     from .evaluation.episodes import evaluate as evaluate
     from .evaluation.metrics import summarise as summarise
     from .learning.training import train as train
+    from .localisation.localiser import Localisation as Localisation
+    from .localisation.registration import register as register
     from .recipe import Recipe as Recipe
     from .recipe import load_recipe as load_recipe
     from .runtime.controller import Controller as Controller
@@ -35,11 +38,13 @@ _MODULES = {
     "Episode": "evaluation.episodes",
     "EpisodeLabel": "datasets.demonstrations",
     "InputError": "errors",
+    "Localisation": "localisation.localiser",
     "Monitor": "runtime.monitors.base",
     "Policy": "runtime.policy_file",
     "ReadOptions": "datasets.base",
     "Reader": "datasets.base",
     "Recipe": "recipe",
+    "Scans": "datasets.scans",
     "Simulator": "sims.base",
     "Step": "runtime.controller",
     "Task": "task",
@@ -48,11 +53,12 @@ _MODULES = {
     "load_recipe": "recipe",
     "load_task": "task",
     "make_simulator": "sims.base",
+    "register": "localisation.registration",
     "save_npz": "datasets.npz",
     "summarise": "evaluation.metrics",
     "train": "learning.training",
 }
-__all__ = [name for name in _MODULES if name != "train"]  # `import *` must not need torch
+__all__ = [name for name in _MODULES if name not in ("register", "train")]  # they need scipy, torch
 
 
 def __getattr__(name: str) -> object:

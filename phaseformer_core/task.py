@@ -201,6 +201,11 @@ class Task(Settings, frozen=True, dict=True):
         return (self.unit, " m") if self.robot_part.entity.space.is_spatial else (1.0, "")
 
     @property
+    def is_wheeled(self) -> bool:
+        """Whether the robot is a base that is driven along its own axes."""
+        return self.robot_part.kind.in_body_frame
+
+    @property
     def passive(self) -> list[str]:
         """The entities that no part of the action moves."""
         return [name for name in self.entities if name not in (part.name for part in self.parts)]

@@ -1,11 +1,17 @@
 """Say what demonstrations hold and whether they will train well."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from .evaluate import FORMATS
 from .options import add_json, add_routes, add_topics, report
+
+if TYPE_CHECKING:
+    from ..datasets.demonstrations import Demonstrations
+    from ..task import Task
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_routes(parser)
     add_topics(parser)
     add_include_task(parser)
+    add_no_scans(parser)
     add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
     add_json(parser)
 
@@ -27,6 +34,25 @@ def add_include_task(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="also use the data that was made for this other task (may be repeated)",
     )
+
+
+def add_no_scans(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-scans",
+        action="store_true",
+        help="take the poses as recorded, and keep no laser scans",
+    )
+
+
+def registered(
+    task: "Task", demos: "Demonstrations", arguments: argparse.Namespace
+) -> "Demonstrations":
+    """In one frame, if they have scans."""
+    if arguments.no_scans or not demos.scans:
+        return replace(demos, scans=())
+    from ..localisation.registration import register
+
+    return register(task, demos)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,6 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
     datasets = find_datasets(arguments.demos, routes=arguments.routes)
     demos, task = read_datasets(datasets, arguments.task, arguments.topics, arguments.include_task)
+    demos = registered(task, demos, arguments)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes)
     # The report comes first, so that a folder that cannot be written does not lose it.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from .inspect import add_include_task
+from .inspect import add_include_task, add_no_scans, registered
 from .options import add_json, add_routes, add_seed, add_topics, integer, report
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_routes(parser)
     add_topics(parser)
     add_include_task(parser)
+    add_no_scans(parser)
     add_json(parser)
 
 
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     changes = {"training": {"steps": arguments.steps, "span": None}} if arguments.steps else None
     recipe = load_recipe(arguments.recipe, task, changes)
     _check_output(output)
-    demos = _demonstrations(task, arguments)
+    demos = registered(task, _demonstrations(task, arguments), arguments)
     for note in demos.notes:
         print(note, file=sys.stderr)
 

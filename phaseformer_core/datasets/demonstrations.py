@@ -1,12 +1,13 @@
 """Demonstrations: episodes of states and actions, stored end to end in flat arrays."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
+from ..localisation.scan_map import ScanMap
 from ..task import Task
 from .scans import Scans
 
@@ -41,6 +42,9 @@ class Demonstrations:
     frame: str = ""  # the ROS frame of the states, where one file names it
     labels: tuple[EpisodeLabel, ...] = ()  # one for each episode, oldest first; by default blank
     scans: tuple[Scans, ...] = ()  # one for each episode, which may be empty; or none at all
+    scan_map: ScanMap | None = (
+        None  # what `register` made of the scans; the states are in its frame
+    )
 
     def __post_init__(self) -> None:
         if not self.labels:
@@ -87,7 +91,8 @@ class Demonstrations:
         episodes, chosen = list(self), list(indices)
         pairs, labels = [episodes[i] for i in chosen], [self.labels[i] for i in chosen]
         scans = [self.scans[i] for i in chosen if self.scans]
-        return self.from_episodes(pairs, self.rate, self.notes, self.frame, labels, scans)
+        selected = self.from_episodes(pairs, self.rate, self.notes, self.frame, labels, scans)
+        return replace(selected, scan_map=self.scan_map)
 
     def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
         """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 
 from ..datasets.demonstrations import Demonstrations
 from ..errors import InputError
+from ..localisation.localiser import START
+from ..localisation.registration import register
+from ..localisation.scan_map import ScanMap
 from ..recipe import Recipe, load_recipe
 from ..routes.teaching import Teaching
 from ..runtime.policy_file import Description, Policy, Timing
@@ -45,7 +48,9 @@ def train(
     _check(task, demos, recipe)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; train with --device cpu")
-    teaching = Teaching(task, demos, recipe.inputs.ahead)
+    registered = register(task, demos)
+    notes = registered.notes[len(demos.notes) :]
+    teaching = Teaching(task, registered, recipe.inputs.ahead)
     tables = tabulate_routes(teaching, recipe)
     demos, routes, scales = tables.examples, tables.example_ways, teaching.scales
     recipe = _lengthened(recipe, demos)
@@ -68,7 +73,8 @@ def train(
     )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    return package(teaching, tables, recipe, model, sampler.scaling)
+    policy = package(teaching, tables, recipe, model, sampler.scaling)
+    return _with_scan_map(policy, registered.scan_map, notes)
 
 
 def package(
@@ -98,6 +104,17 @@ def package(
         notes=teaching.notes,
     )
     return Policy(description, tables.tensors | exported.tensors | scaling)
+
+
+def _with_scan_map(policy: Policy, scan_map: ScanMap | None, notes: tuple[str, ...]) -> Policy:
+    """Scans find a robot that was put down beside its start, so the guards must leave it room."""
+    description = replace(policy.description, notes=notes + policy.description.notes)
+    if scan_map is None:
+        return Policy(description, policy.tensors)
+    envelope = description.envelope
+    start = max(envelope.start, 1.05 * float(np.hypot(START[0], START[1] * envelope.radius)))
+    envelope = replace(envelope, start=start, stray=max(envelope.stray, 1.25 * start))
+    return Policy(replace(description, envelope=envelope), {**policy.tensors, **scan_map.tensors()})
 
 
 def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:

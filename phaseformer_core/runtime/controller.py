@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -10,10 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..localisation.localiser import Localisation
 from . import commands, control_step
 from .distances import nearest_start
 from .inference.engines import Engine, load_engine
-from .monitors.base import Monitor
+from .laser import Laser, as_points
+from .monitors.base import GO, Monitor
 from .policy_file import COMPILED, Policy
 from .preparation import prepare_arrays
 from .reasons import ASKED, REASONS
@@ -43,9 +47,11 @@ class Controller:
         until: Done on reaching the task's `goal` (or, if it has none, when phase ends), when
             `phase` ends, or only when `time` runs out. The time limit always holds.
         guards: Also stop on a start or a path far from the demonstrations, on a pose jump, and
-            when commanded motion does not happen.
+            when commanded motion does not happen. With scans, also when lost or blocked.
         monitors: Each is called before a step with (observation, dt), and returns a speed scale
             from 0 to 1, or a reason to stop. Any other number stops with `fault`.
+        footprint: A base's radius, or its corners (x, y) in order, in m. Scans keep it clear.
+        blocked_after: The seconds for which it waits at an obstacle.
     """
 
     def __init__(
@@ -56,10 +62,13 @@ class Controller:
         until: Literal["goal", "phase", "time"] = "goal",
         guards: bool = True,
         monitors: Sequence[Monitor] = (),
+        footprint: ArrayLike | None = None,
+        blocked_after: float = 30.0,
     ) -> None:
         self.policy, self.task = policy, policy.description.task
         try:
             self._arrays, self._embedding = prepare_arrays(policy)
+            self.needs_scans = policy.scan_map is not None
         except ValueError as error:
             raise InputError(f"{policy.source}: damaged ({error}); train it again") from None
         self.routes = policy.description.routes
@@ -74,6 +83,14 @@ class Controller:
         self._configure(max_speed, max_turn_rate, until, guards)
         is_compiled = policy.description.engine == COMPILED
         self._engine: Engine | None = None if is_compiled else load_engine(policy)
+        if not blocked_after > 0:
+            raise InputError(f"blocked_after is {blocked_after}; it must be above 0")
+        self._make_laser = cache(
+            partial(Laser, policy, self._settings, self._episode, footprint, blocked_after)
+        )
+        self._laser: Laser | None = None  # until the first scan
+        if self.needs_scans or footprint is not None:
+            self._make_laser()
         self._step = self._compile()
         self.reset()
 
@@ -95,6 +112,23 @@ class Controller:
         """The seconds that are left of the taught wait that the robot is in, or 0."""
         return 0.0 if self._episode.reason else float(self._episode.wait_left)
 
+    @property
+    def localisation(self) -> Localisation | None:
+        """Where scans put the robot at the last observation; None while they do not."""
+        return self._laser.localisation if self._laser else None
+
+    def localise(
+        self, observation: ArrayLike, scan: ArrayLike | None = None
+    ) -> Localisation | None:
+        """Take in odometry, and a scan if there is one, while no episode runs.
+
+        It looks for the robot at the starts, and follows it from there. `reset` keeps that pose.
+        """
+        values, points = self._finite(observation), as_points(scan)
+        self._laser = self._make_laser()
+        self._laser.localise(values, points)
+        return self.localisation
+
     def reset(self, seed: int = 0, route: str | None = None) -> None:
         """Begin a new episode, on one of `routes`; by default that of the nearest start.
 
@@ -103,6 +137,8 @@ class Controller:
         asked = self.policy.description.route_number(route)
         self._arrays.episode.view(np.uint8).fill(0)
         self._episode.asked_route = asked
+        if self._laser:
+            self._laser.begin(keeps_pose=False)
         if self._engine:
             self._engine.reset(seed)
 
@@ -122,14 +158,23 @@ class Controller:
         self._arrays.episode.view(np.uint8).fill(0)
         episode.asked_route, episode.has_way, episode.way, episode.phase, episode.start = kept
         episode.is_resuming = True
+        if self._laser:
+            self._laser.begin(keeps_pose=True)
 
     def step(
-        self, observation: ArrayLike, dt: float | None = None, phase: float | None = None
+        self,
+        observation: ArrayLike,
+        dt: float | None = None,
+        phase: float | None = None,
+        scan: ArrayLike | None = None,
     ) -> Step:
         """The action for an observation. Once it is done, that is always the stop.
 
         Call it at any rate, with `dt` the seconds since the last call (by default one period of
         the task). `phase` replaces the policy's own clock. Bad input raises and changes nothing.
+
+        `scan` is (n, 2) m in the base's frame at this observation, or None between scans. From the
+        first on, observations are odometry, and no episode runs without scans.
         """
         try:
             values = np.asarray(observation, _FLOAT)
@@ -145,7 +190,12 @@ class Controller:
             phase = -1.0
         elif not 0 <= phase <= 1:
             raise InputError(f"phase is {phase}; it must be from 0 to 1")
-        if self._monitors:
+        if scan is not None or self._laser:
+            sensed = self._sense(self._finite(values), dt, as_points(scan))
+            if sensed is None:
+                return self._stand_still(values)
+            values = sensed
+        elif self._monitors:
             self._consult_monitors(values, dt)
         action = np.empty(self._size)
         phase, reason = self._step(self._arrays, values, dt, phase, action)
@@ -164,22 +214,72 @@ class Controller:
         action = episode.action[: self._size].copy()
         return Step(action, float(episode.phase), True, self._reasons[episode.reason])
 
-    def start_distance(self, observation: ArrayLike, route: str | None = None) -> float:
-        """How far the robot is from the nearest start of a route, or of any, heading included."""
-        number = self.policy.description.route_number(route)
-        return nearest_start(self._arrays, self._point(observation), number)[1]
+    def start_distance(
+        self, observation: ArrayLike, route: str | None = None, scan: ArrayLike | None = None
+    ) -> float:
+        """How far the robot is from the nearest start of a route, or of any, heading included.
 
-    def routes_from(self, observation: ArrayLike) -> tuple[str, ...]:
+        With scans, it is infinite unless they show the robot within 0.5 m and 20° of one.
+        """
+        number = self.policy.description.route_number(route)
+        point = self._placed(Laser.at_start, observation, scan, route or "")
+        return math.inf if point is None else nearest_start(self._arrays, point, number)[1]
+
+    def routes_from(self, observation: ArrayLike, scan: ArrayLike | None = None) -> tuple[str, ...]:
         """Of the routes that were given names, those that may be started from here."""
         named, limit = self.policy.description.named, self.start_limit
-        return tuple(name for name in named if self.start_distance(observation, name) <= limit)
+        return tuple(
+            name for name in named if self.start_distance(observation, name, scan) <= limit
+        )
 
-    def resume_distance(self, observation: ArrayLike) -> float:
-        """How far the robot is from where it would rejoin its route, heading included."""
-        return find_place(self._arrays, self._point(observation))[2]
+    def resume_distance(self, observation: ArrayLike, scan: ArrayLike | None = None) -> float:
+        """How far the robot is from where it would rejoin its route, heading included.
 
-    def _point(self, observation: ArrayLike) -> np.ndarray:
-        return self._embedding(np.asarray(observation, float)[self.task.robot_columns])
+        With scans, it is infinite if they cannot tell where the robot is.
+        """
+        point = self._placed(Laser.on_route, observation, scan, self.route)
+        return math.inf if point is None else find_place(self._arrays, point)[2]
+
+    def _placed(
+        self,
+        place: Callable[[Laser, np.ndarray, np.ndarray | None, str], np.ndarray | None],
+        observation: ArrayLike,
+        scan: ArrayLike | None,
+        route: str,
+    ) -> np.ndarray | None:
+        """The embedded robot: as it comes, or where `place` finds it by scans."""
+        values: np.ndarray | None = np.asarray(observation, float)
+        if scan is not None or self._laser:
+            values = place(self._make_laser(), self._finite(observation), as_points(scan), route)
+        return None if values is None else self._embedding(values[self.task.robot_columns])
+
+    def _finite(self, observation: ArrayLike) -> np.ndarray:
+        with suppress(TypeError, ValueError):
+            values = np.asarray(observation, _FLOAT)
+            if values.shape == self._shape and all(map(math.isfinite, values.tolist())):
+                return values
+        raise self._refusal(observation)
+
+    def _sense(self, values: np.ndarray, dt: float, points: np.ndarray | None) -> np.ndarray | None:
+        """The observation in the policy's frame, once the laser and the monitors have seen it."""
+        laser = self._laser = self._laser or self._make_laser()
+        placed, verdict = laser.sense(values, dt, points, "" if points is None else self.route)
+        if isinstance(verdict, str):
+            self.stop(verdict)
+        elif placed is not None:
+            self._slowing[0] = 1 - verdict
+            if self._monitors:
+                self._consult_monitors(placed, dt, verdict)
+        return placed
+
+    def _stand_still(self, values: np.ndarray) -> Step:
+        """The stop, for an observation whose place is unknown. The episode does not see it."""
+        kept, action = self._arrays.episode.copy(), np.empty(self._size)
+        self.stop()
+        self._step(self._arrays, values, 0.0, -1.0, action)
+        self._arrays.episode[:] = kept
+        reason = self._reasons[self._episode.reason]
+        return Step(action, float(self._episode.phase), bool(reason), reason)
 
     def _configure(
         self, max_speed: float | None, max_turn_rate: float | None, until: str, guards: bool
@@ -200,10 +300,9 @@ class Controller:
         if until != "goal":
             settings.goal_tolerance = 0
 
-    def _consult_monitors(self, observation: np.ndarray, dt: float) -> None:
+    def _consult_monitors(self, observation: np.ndarray, dt: float, least: float = GO) -> None:
         if not all(map(math.isfinite, observation.tolist())):
             return
-        least = 1.0
         for monitor in self._monitors:
             verdict = monitor(observation, dt)
             if isinstance(verdict, str):

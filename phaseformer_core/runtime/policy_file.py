@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from safetensors.numpy import save
 
 from ..errors import InputError
 from ..files import locate, replacing
+from ..localisation.scan_map import ScanMap
 from ..recipe import Actions, Inputs
 from ..response.model import Response
 from ..settings import Fraction, NonNegative, Number, Positive, Settings, convert
@@ -130,6 +132,11 @@ class Policy:
     description: Description
     tensors: Mapping[str, np.ndarray]
     source: str = "the policy"
+
+    @cached_property
+    def scan_map(self) -> ScanMap | None:
+        """What it keeps of its demonstrations' scans. ValueError if that is damaged."""
+        return ScanMap.from_tensors(self.tensors)
 
     @property
     def tracks(self) -> list[Track]:

@@ -1,0 +1,123 @@
+"""Corrects a running robot's odometry by its scans, and knows when it can no longer."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry import Pose
+from .place_search import Candidate, Window, are_close, everywhere, find, is_clear
+from .pose_filter import as_pose, pose_at
+from .scan_map import SPACING, ScanMap
+from .scan_matching import mark_mapped
+from .tracker import Tracker
+
+START = 0.5, math.radians(20)  # how far from a demonstrated start a run may begin
+RECOGNISED, LOOK_ALIKE = 0.55, 0.05  # the least score of a first scan, and its least lead
+SIGMAS = 3.0
+CAPTURE = 0.8  # m; an error along a corridor that its end will still put right
+SLIPPED = 0.25  # m of corrections that the wheels cannot account for
+UNMATCHED = 0.35  # m of travel at odds with the map
+
+
+class Localisation(NamedTuple):
+    """Where the robot is in the taught frame."""
+
+    pose: np.ndarray  # x, y, yaw
+    covariance: np.ndarray  # (3, 3), at the newest scan
+    matched: float  # the share of that scan's returns that lie on the map
+
+
+class Localiser:
+    """`odometry` is what the wheels read, and `points` is (n, 2) float32, in the base's frame."""
+
+    def __init__(self, scan_map: ScanMap) -> None:
+        self.map, self._tracker = scan_map, Tracker(scan_map)
+        self.is_found = False
+        self._filter = self._tracker.filter
+        self._covariance, self._corrections = self._filter.covariance, self._filter.corrections
+
+    def compile(self) -> None:
+        """Load every kernel now, so that nothing compiles while the robot moves."""
+        nothing, zero = np.zeros((0, 2), np.float32), (0.0, 0.0, 0.0)
+        self.begin(find(self.map, nothing, everywhere(self.map, [0]))[0], zero)
+        self.update(zero, nothing)
+        self.mapped(zero, nothing)
+        self.is_found = False
+
+    def search_starts(self, points: np.ndarray, starts: Sequence[int]) -> Candidate | None:
+        """Where the scan was taken, if that is surely near one of these of the map's starts."""
+        centres = ((int(self.map.start_places[i]), self._start(i)) for i in starts)
+        distinct = {
+            (place, *(round(5 * v) for v in pose)): (place, pose) for place, pose in centres
+        }
+        windows = [Window(*each, START[0] + 0.4, START[1] + 0.3) for each in distinct.values()]
+        candidates = find(self.map, points, windows)
+        is_sure = is_clear(candidates, RECOGNISED, LOOK_ALIKE)
+        return candidates[0] if is_sure and self.is_at_start(candidates[0].pose, starts) else None
+
+    def is_at_start(self, pose: Pose, starts: Iterable[int]) -> bool:
+        reach = START[0] + 0.02, START[1] + 0.01  # and what the match may be off by
+        return any(are_close(pose, self._start(index), *reach) for index in starts)
+
+    def search_places(self, points: np.ndarray, places: Iterable[int]) -> Candidate | None:
+        """Where the scan was taken, if no other spot around these places looks like it."""
+        candidates = find(self.map, points, everywhere(self.map, places))
+        return candidates[0] if is_clear(candidates, 0.65, 0.15) else None
+
+    def begin(self, at: Candidate | None, odometry: Pose) -> None:
+        self.is_found = at is not None
+        if at:
+            self._tracker.begin(at, odometry)
+
+    def update(self, odometry: Pose, points: np.ndarray) -> None:
+        """Take in a scan. The robot is no longer found once scans could not bring it back."""
+        tracker = self._tracker
+        pose = tracker.update(odometry, points)
+        # A person may drive it across to a stretch that no demonstration linked to this one.
+        if tracker.distance(pose, tracker.place) > 1.5 * SPACING:
+            nearest = int(np.square(self.map.places[:, :2] - pose[:2]).sum(axis=1).argmin())
+            if tracker.distance(pose, nearest) < tracker.distance(pose, tracker.place) - SPACING:
+                tracker.enter(nearest)
+        self.is_found = bool(self._filter.unmatched < UNMATCHED and self.error() < CAPTURE)
+
+    def pose(self, odometry: Pose) -> Pose:
+        return pose_at(self._filter, odometry)
+
+    def localisation(self, odometry: Pose) -> Localisation:
+        pose, covariance = np.array(self.pose(odometry)), self._covariance[:3, :3].copy()
+        return Localisation(pose, covariance, float(self._filter.match.explained))
+
+    def mapped(self, pose: Pose, points: np.ndarray) -> np.ndarray:
+        """Whether each return lies on something that the demonstrations saw."""
+        marks = np.empty(len(points), bool)
+        mark_mapped(self._tracker.local, points, pose, marks)
+        return marks
+
+    def error(self, across: float | None = None) -> float:
+        """The m that the position may be off by: at most, or at right angles to a direction."""
+        (xx, xy), (_, yy) = self._covariance[:2, :2].tolist()
+        if across is None:
+            return SIGMAS * math.sqrt(abs((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)))
+        cos, sin = math.cos(across), math.sin(across)
+        return SIGMAS * math.sqrt(abs(sin * sin * xx - 2 * sin * cos * xy + cos * cos * yy))
+
+    @property
+    def has_slipped(self) -> bool:
+        """Whether scans and wheels have lately disagreed, so that one of them is wrong."""
+        return bool(math.hypot(*self._corrections.tolist()) > self._filter.expected + SLIPPED)
+
+    def forget_slip(self) -> None:
+        """Go on by the scans, if they fit well, and learn the wheels' errors again."""
+        state = self._filter
+        if self.is_found and self.has_slipped:
+            covariance = self._covariance[:3, :3].copy()
+            here = Candidate(
+                self._tracker.place, as_pose(state.pose), covariance, state.match.score
+            )
+            self.begin(here if here.score >= RECOGNISED else None, as_pose(state.odometry))
+
+    def _start(self, index: int) -> Pose:
+        x, y, yaw = self.map.starts[index].tolist()
+        return x, y, yaw
