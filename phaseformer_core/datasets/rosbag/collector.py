@@ -8,6 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...messages.scan import SCAN_TOPIC, SCAN_TYPE
 from ...messages.tf import TF_TYPE
+from ...robot.route_state import RouteState
 from ...task import Task
 from ..demonstrations import EpisodeLabel
 from ..notes import Notes
@@ -17,7 +18,7 @@ from .bag_tf import BagTf, namespace_of
 from .episode_label import LABEL_TOPIC, LABEL_TYPE, Label, decode_label
 from .frames import to_task_frame
 from .one_frame import OneFrame
-from .policy_states import TOPICS, PolicyState, parse_state
+from .policy_states import TOPICS, parse_state
 from .run import Run
 from .serialisation import RawMessage, deserialise
 from .tables import ARRIVAL, INDEX, STAMP, VALUES, Place
@@ -50,7 +51,7 @@ class Collector:
         self._topics = TaskTopics(task, asked, source)
         self._scans: dict[str, ScanTopic] = defaultdict(ScanTopic)
         self._tf: dict[str, BagTf] = defaultdict(lambda: BagTf(source))  # by namespace
-        self._policies: dict[str, list[tuple[Place, PolicyState]]] = defaultdict(list)
+        self._policies: dict[str, list[tuple[Place, RouteState]]] = defaultdict(list)
         self._count = self._kept = self._epoch = 0
         self.latest = 0  # ns, the arrival of the last state or command
         self.label: Label | None = None
@@ -123,7 +124,7 @@ class Collector:
                 rows[:, VALUES:] = to_task_frame(rows[:, VALUES:], self._streams[role], origin)
         return tables
 
-    def _policy_table(self, commands: str) -> tuple[np.ndarray, list[PolicyState]]:
+    def _policy_table(self, commands: str) -> tuple[np.ndarray, list[RouteState]]:
         """The rows of what our robot's policy said, whose value indexes those states."""
         namespaces = {topic.rpartition("policy/")[0] for topic in self._policies}
         topics = (nearest_namespace(namespaces, commands) + topic[1:] for topic in TOPICS)
@@ -155,7 +156,7 @@ class Collector:
     def _run(
         self,
         tables: dict[str, np.ndarray],
-        states: list[PolicyState],
+        states: list[RouteState],
         points: list[np.ndarray],
         notes: Notes,
     ) -> Run:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...robot.route_state import RouteState
 from ..demonstrations import EpisodeLabel
 from .bag_scans import TimedScans
-from .policy_states import PolicyState
 from .track import Track, Tracks
 
 NOTHING = Track(np.empty(0), np.empty((0, 1)))
@@ -17,7 +17,7 @@ class Run(NamedTuple):
     label: EpisodeLabel = EpisodeLabel()
     is_recorded: bool = False  # by the recorder, which never pauses within an episode
     is_mid_route: bool = False  # begins where a policy was interrupted, yet is no correction
-    policy: tuple[tuple[float, PolicyState], ...] = ()  # what a policy node said, and when
+    policy: tuple[tuple[float, RouteState], ...] = ()  # what a policy node said, and when
     sideways: Track = NOTHING  # the linear.y sent to a base whose task does not take it, in m/s
     scans: TimedScans = TimedScans(np.empty(0), ())
     map_corrections: Track = NOTHING  # what `remove_map_corrections` took out of the robot's poses

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...robot.route_state import RouteState
 from ...task import Task
 from ..demonstrations import EpisodeLabel
 from ..notes import Notes
 from .frames import to_task_frame
-from .policy_states import PolicyState
+from .policy_states import is_running
 from .run import Run
 from .topics import streams_of
 from .track import Track
@@ -23,9 +24,9 @@ def split_at_policy(run: Run, task: Task, notes: Notes) -> Iterator[Run]:
         yield run
         return
     # A bag that opens with a stop may have begun during the run.
-    opening = PolicyState("running" if run.policy[0][1].state.startswith("stopped") else "idle")
-    times, states = zip((-np.inf, opening), *run.policy, (np.inf, PolicyState("idle")), strict=True)
-    changes = np.diff([False, *(state.is_running for state in states)])
+    opening = RouteState("running" if run.policy[0][1].state.startswith("stopped") else "idle")
+    times, states = zip((-np.inf, opening), *run.policy, (np.inf, RouteState("idle")), strict=True)
+    changes = np.diff([False, *map(is_running, states)])
     began, ended = np.flatnonzero(changes).reshape(-1, 2).T
     notes.add("runs of the policy left out, as they are no demonstrations: #", len(began))
     yield run.between(-np.inf, times[[*began, -1][0]] - BEFORE)
@@ -38,7 +39,7 @@ def split_at_policy(run: Run, task: Task, notes: Notes) -> Iterator[Run]:
             yield stretch._replace(is_mid_route=taken_over or resumed)
 
 
-def _as_correction(run: Run, policy: PolicyState, task: Task) -> Run:
+def _as_correction(run: Run, policy: RouteState, task: Task) -> Run:
     """Labelled with the route that it interrupted, and in the frame of that run."""
     tracks, streams = run.tracks, streams_of(task)
     if policy.origin:
