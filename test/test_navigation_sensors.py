@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from phaseformer_core import InputError, load_task, make_simulator
+from phaseformer_core import InputError, Step, evaluate, load_task, make_simulator
 from phaseformer_core.geometry import between, compose
 from phaseformer_core.sims.navigation.floors import boxes_of_grid, boxes_of_hits, random_office
 from phaseformer_core.sims.navigation.room import clearance, gaps
@@ -97,6 +97,24 @@ def test_sensors_change_neither_the_starts_nor_the_plans():
         assert len(scans) == 23
         step, points = scans[9]
         assert max(abs(clearance(*p, plain.boxes)[0]) for p in placed(points, poses[step])) < 1e-5
+
+
+def test_an_episode_gives_the_controller_odometry_and_scans_and_keeps_the_truth():
+    class Listener(list):
+        def reset(self, seed, route):
+            self.clear()
+
+        def step(self, observation, dt, scan=None):
+            self.append((observation, scan))
+            return Step(np.array([1.0, 0]), 0.0, len(self) == 6, "phase")
+
+    simulator, heard = hall(laser={}, drift=DRIFT, people=[{"path": [[9, 1], [9, 5]]}]), Listener()
+    (episode,) = evaluate(heard, simulator, [0])
+    assert [scan is not None for _, scan in heard] == [True, False] * 3
+    assert episode.states[5] == pytest.approx((1.5, 3, 0))
+    assert between(heard[0][0], heard[5][0]) == pytest.approx((0.5, 0, 0), abs=0.011)
+    assert heard[0][0] != pytest.approx(episode.states[0], abs=1)
+    assert episode.people.shape == (len(episode.states), 1, 3)
 
 
 def test_a_person_steps_in_once_is_seen_and_can_be_hit():

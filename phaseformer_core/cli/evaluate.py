@@ -39,6 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..evaluation.summary_text import describe, percent
     from ..plotting import episodes as figures
     from ..runtime.controller import Controller
+    from ..runtime.policy_file import Policy
     from ..sims import SIMULATORS
     from ..sims.base import disturbed, make_simulator
 
@@ -46,9 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
     picture = arguments.output or Path(f"{name}.png")
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
-    controller = Controller.load(arguments.policy, max_speed=arguments.max_speed)
+    policy = Policy.load(arguments.policy)
     changes = {key: value for key in DISTURBANCES if (value := getattr(arguments, key)) is not None}
-    task = disturbed(controller.task, **changes) if changes else controller.task
+    task = disturbed(policy.description.task, **changes) if changes else policy.description.task
     simulator = make_simulator(task).in_gymnasium() if arguments.gym else make_simulator(task)
     rules = simulator.published
     # Ending at the first success measures something else than stopping there, so give both.
@@ -56,10 +57,13 @@ def run(arguments: argparse.Namespace) -> None:
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
     runs, summaries, texts = [], [], []
     for published in (False, True) if both else (arguments.published,):
-        if published:
-            controller = Controller.load(
-                arguments.policy, max_speed=arguments.max_speed, until="time", guards=False
-            )
+        controller = Controller(
+            policy,
+            arguments.max_speed,
+            until="time" if published else "goal",
+            guards=not published,
+            footprint=simulator.footprint,
+        )
         protocol = "published" if published else "default"
         shown = tqdm(seeds, f"{protocol} protocol", disable=None, leave=False)
         runs.append(evaluate(controller, simulator, shown, published, arguments.route))

@@ -23,7 +23,10 @@ class EpisodeController(Protocol):
 
     def reset(self, seed: int, route: str | None, /) -> None: ...
 
-    def step(self, observation: np.ndarray, dt: float | None = None, /) -> "Step": ...
+    def step(
+        self, observation: np.ndarray, dt: float | None = None, /, *, scan: np.ndarray | None = None
+    ) -> "Step":
+        """`scan` is passed only when there is one."""
 
     def stop(self, reason: str, /) -> "Step | None": ...
 
@@ -72,7 +75,7 @@ def run_episode(
     period = 1 / simulator.task.rate
     controller.reset(seed, route)
     simulator.route = route
-    step = controller.step(simulator.reset(seed))
+    step = _step(controller, simulator.reset(seed), None, simulator.scan())
     states, people, phases = [simulator.state.copy()], [simulator.people], []
     actions: list[np.ndarray] = []
     driven, silence = 0, 0.0
@@ -92,13 +95,24 @@ def run_episode(
             continue
         silence += period
         if observation is not None:
-            step, silence = controller.step(observation, silence), 0.0
+            step, silence = _step(controller, observation, silence, simulator.scan()), 0.0
         elif silence > LONGEST_SILENCE:
             step = controller.stop("stale") or step
     outcome = name_outcome(simulator, step.reason or ("time_limit" if ends_on_success else ""))
     arrays = np.array(states), np.array(actions), np.array(phases)
     crowd = np.array(people, np.float32) if len(people[0]) else None
     return Episode(seed, *arrays, outcome, step.reason, driven, simulator.episode_score, crowd)
+
+
+def _step(
+    controller: EpisodeController,
+    observation: np.ndarray,
+    dt: float | None,
+    scan: np.ndarray | None,
+) -> "Step":
+    if scan is None:
+        return controller.step(observation, dt)
+    return controller.step(observation, dt, scan=scan)
 
 
 def evaluate(

@@ -62,6 +62,8 @@ class Simulator(ABC):
     expert_seconds = 60.0
     #: The number, from 0, of the demonstration that is being given; None in any other episode.
     demonstration: int | None = None
+    #: For `Controller(footprint=...)`, if there are scans to keep it clear.
+    footprint: ArrayLike | None = None
     #: The name of the route that the controller was told to take, if any.
     route: str | None = None
 

@@ -83,8 +83,8 @@ class PolicyClient:
             commands.clear()
         self._due = time.monotonic()
 
-    def step(self, observation: np.ndarray, dt: float | None = None) -> Step:
-        """The phase is NaN: it stays with the policy node."""
+    def step(self, observation: np.ndarray, dt: float | None = None, scan: object = None) -> Step:
+        """The phase is NaN: it stays with the policy node. `scan` is not published."""
         dt = dt or 1 / self._task.rate
         self._stamp += round(dt * 1e9)
         if self._paced:

@@ -49,10 +49,10 @@ def evaluate_run(run: Run, policy: Policy) -> tuple[Measurements, list[Episode]]
     seeds = range(protocol.first_seed, protocol.first_seed + protocol.episodes)
     published = protocol.ending != "default"
     until = UNTIL[protocol.ending]
+    simulator, policy = simulator_for(task, protocol), with_run_recipe(policy, run)
     controller = Controller(
-        with_run_recipe(policy, run), protocol.max_speed, None, until, not published
+        policy, protocol.max_speed, None, until, not published, footprint=simulator.footprint
     )
-    simulator = simulator_for(task, protocol)
     episodes = evaluate(controller, simulator, seeds, published)
     summary = summarise(episodes, task)
     measured = {

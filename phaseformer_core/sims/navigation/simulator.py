@@ -51,6 +51,7 @@ class NavigationSimulator(Unicycle):
         self._driver: Driver | None = None
         self._ranges: np.ndarray | None = None
         self._seed, self._people = 0, NOBODY
+        self.footprint = room.radius if room.laser else None
         if room.driver:
             self.usual_episodes = room.driver.drives * len(room.routes)
             longest = max(course.length for course in self.courses)
