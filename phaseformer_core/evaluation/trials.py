@@ -11,12 +11,13 @@ from ..runtime.controller import Controller
 from ..runtime.policy_file import Policy
 from ..sims.fitted_robot import FittedRobot
 from .episodes import OWN_STOPS, run_episode
-from .frechet import gap
+from .frechet import evenly, gap
 
 # In the policy's lengths (see `Scales`): a gap this small always passes, and this large never does.
 CLOSE, FAR = 0.2, 1.0
 MOST_ERROR = 0.8  # of the error of standing still
 OTHERS = 16  # training episodes whose spread sets the allowed gap
+OUTLINE = 64  # points of a path by which it is matched with a track
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +69,8 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
         for index in range(len(tested))
     )
     episodes = [
-        run_episode(controller, robot, route=label.route or None)
-        for robot, label in zip(robots, tested.labels, strict=True)
+        run_episode(controller, robot, route=label.route or _likest_route(controller, states))
+        for robot, label, (states, _) in zip(robots, tested.labels, tested, strict=True)
     ]
     shown, made = [path(states) for states, _ in tested], [path(e.states) for e in episodes]
     sample = kept.select(np.random.default_rng(0).permutation(len(kept))[:OTHERS])
@@ -86,6 +87,23 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
     reasons, scattered = [episode.reason for episode in episodes], usual > FAR * length
     compared = _compare_actions(policy, tested) if task.passive else ([], [])
     return Trial(shown, made, others, reasons, gaps, allowed, scattered, *compared)
+
+
+def _likest_route(controller: Controller, states: np.ndarray) -> str | None:
+    """Of the routes that may be started where an episode begins, the one that is most like it.
+
+    Ways that share a start would otherwise never be tried.
+    """
+    task, limit = controller.task, controller.start_limit
+    shown = evenly(states[:, task.position_columns], OUTLINE)
+    unlike = {
+        track.route: np.abs(
+            evenly(as_observations(task, track.states)[:, task.position_columns], OUTLINE) - shown
+        ).max()
+        for track in controller.policy.tracks
+        if track.route and controller.start_distance(states[0], track.route) <= limit
+    }
+    return min(unlike, key=unlike.__getitem__, default=None)
 
 
 def _compare_actions(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..geometry import wrap
-from .trajectory import Metric, Trajectory, distance_along
+from ..actions.base import Steering
+from ..compiling import compiled
+from ..layout import Layout, correct_action, displace_robot, make_layout, robot_difference
+from .trajectory import Metric, Trajectory
 
-# In lengths.
-FARTHEST = 0.75  # from a demonstration to either end of a correction
-FADE = 1.5  # over which the demonstration is bent to meet that end
+FARTHEST = 0.75  # lengths from a demonstration to either end of a correction
+BRISK = 4.0  # the gain with which one is joined to the other, in the scales' frequency
 LEAST_WAIT = 1.0  # s
 
 
@@ -59,10 +60,9 @@ def _splice(
     waits = (old.pauses[first + 1 : last] >= LEAST_WAIT).sum()
     pauses = np.where(np.argsort(np.argsort(-new.pauses)) < waits, new.pauses, 0)
     new = new._replace(pauses=pauses, corrected=np.ones(len(pauses)))
-    along = distance_along(points)
-    before = _bent(old.select(slice(first + 1)), along[first] - along[: first + 1], new, 0, metric)
-    after = _bent(old.select(slice(last, None)), along[last:] - along[last], new, -1, metric)
-    pieces = before.select(slice(-1)), new.select(slice(-1)), after
+    new = _steered_from(old.states[first], new, metric)
+    after = _steered_from(new.states[-1], old.select(slice(last, None)), metric)
+    pieces = old.select(slice(first)), new.select(slice(-1)), after
     joined = Trajectory(*(np.concatenate(values) for values in zip(*pieces, strict=True)))
     angles = metric.task.angle_columns
     joined.states[:, angles] = np.unwrap(joined.states[:, angles], axis=0)
@@ -84,14 +84,34 @@ def _back_up(old: np.ndarray, new: np.ndarray, metric: Metric) -> tuple[int, int
     return best
 
 
-def _bent(
-    old: Trajectory, away: np.ndarray, new: Trajectory, end: int, metric: Metric
-) -> Trajectory:
-    """`old`, moved to meet an `end` of `new`, by less the farther `away` a step is from there."""
-    task, joint = metric.task, -1 - end
-    share = (1 - away / max(min(FADE * metric.scales.length, away.max()), 1e-12)).clip(0, 1)
-    offset = new.states[end] - old.states[joint]
-    offset[task.angle_columns] = wrap(offset[task.angle_columns])
-    shift = (new.actions[end] - old.actions[joint]) * task.is_target
-    states, actions = old.states + np.outer(share, offset), old.actions + np.outer(share, shift)
-    return old._replace(states=states, actions=actions)
+def _steered_from(state: np.ndarray, path: Trajectory, metric: Metric) -> Trajectory:
+    """`path` as a robot drives it that begins at `state`, and steers its error away.
+
+    Only blending the two would give poses that a base cannot drive.
+    """
+    task, scales = metric.task, metric.scales
+    gain = min(BRISK * scales.frequency, 0.3 * task.rate)
+    states, actions = path.states.copy(), path.actions.copy()
+    steering, gains = Steering(gain, scales.speed, 1 / task.rate), np.array(scales.response.gain)
+    _steer(make_layout(task), np.array(state), states, actions, gains, steering)
+    return path._replace(states=states, actions=actions)
+
+
+@compiled
+def _steer(
+    layout: Layout,
+    start: np.ndarray,
+    states: np.ndarray,
+    actions: np.ndarray,
+    gains: np.ndarray,
+    by: Steering,
+) -> None:
+    error = np.zeros(len(start))
+    robot_difference(layout, states[0], start, error)
+    for row in range(len(states)):
+        displace_robot(layout, states[row], error)
+        correct_action(layout, actions[row], error, gains, by)
+        for index in range(layout.action_size):
+            if layout.is_target[index]:
+                error[layout.moved[index]] *= 1 - by.gain * by.period
+                actions[row, index] += error[layout.moved[index]] / gains[index]

@@ -19,18 +19,21 @@ def align(a: np.ndarray, b: np.ndarray, coarseness: int = 1) -> tuple[np.ndarray
     Halving stops at a knot a length if that is affordable, since laps would blur into a point.
     """
     longer = max(len(a), len(b))
+    # Between coarse knots, a distance below their spacing is chance. Were it counted, slipping a
+    # whole lap might pay for itself.
+    blur = float(np.linalg.norm(np.diff(a, axis=0), axis=1).mean()) * 0.7 if coarseness > 8 else 0.0
     if longer <= FEW or (coarseness >= KNOTS and longer <= MANY) or min(len(a), len(b)) < 4:
-        return _warp(a, b, np.zeros(len(a), np.int64), np.full(len(a), len(b)))
+        return _warp(a, b, np.zeros(len(a), np.int64), np.full(len(a), len(b)), blur)
     first, last = align(a[::2].copy(), b[::2].copy(), 2 * coarseness)
     rows = np.arange(len(a))
     low = 2 * first[np.maximum(rows - BAND, 0) // 2] - 2
     high = 2 * last[np.minimum(rows + BAND, len(a) - 1) // 2] + 3
-    return _warp(a, b, np.maximum(low, 0), np.minimum(high, len(b)))
+    return _warp(a, b, np.maximum(low, 0), np.minimum(high, len(b)), blur)
 
 
 @compiled
 def _warp(
-    a: np.ndarray, b: np.ndarray, low: np.ndarray, high: np.ndarray
+    a: np.ndarray, b: np.ndarray, low: np.ndarray, high: np.ndarray, blur: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The alignment with the least sum of distances, in which `a[i]` meets `b[low[i]:high[i]]`."""
     offsets, size = np.empty(len(a), np.int64), 0
@@ -50,7 +53,7 @@ def _warp(
             least = min(diagonal, costs[j], left)
             move = DIAGONAL if least == diagonal else DOWN if least == costs[j] else ACROSS
             moves[offsets[i] + j], diagonal = move, costs[j]
-            left = costs[j] = least + np.sqrt(square)
+            left = costs[j] = least + max(np.sqrt(square) - blur, 0.01 * np.sqrt(square))
     first, last = np.empty(len(a), np.int64), np.empty(len(a), np.int64)
     j = len(b) - 1
     for i in range(len(a) - 1, -1, -1):

@@ -23,7 +23,8 @@ def begin(settings: StepSettings, episode: EpisodeState) -> None:
     response = settings.response
     for index in range(response.action_size):
         if response.is_target[index]:
-            aim = episode.travel[index] + settings.first_lead[index]
+            lead = episode.lead[index] if episode.is_resuming else settings.first_lead[index]
+            aim = episode.travel[index] + lead
             episode.action[index] = _clip(settings, index, command_for(response, index, aim))
     settle(response, episode.motion, episode.action)
 

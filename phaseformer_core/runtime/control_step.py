@@ -110,7 +110,10 @@ def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float
     episode.seen += 1
     _locate(settings, episode, arrays)
     dt = dt if episode.seen > 1 else settings.period
-    seconds = dt * episode.pace  # of demonstration; the pace is 0 until the first command
+    pace = episode.pace
+    if episode.wait_left:  # a wait is not drawn out by setting off gently
+        pace = min(pace / (1 - episode.rejoining), 1.0)
+    seconds = dt * pace  # of demonstration; the pace is 0 until the first command
     episode.elapsed += seconds
     episode.waited += dt
     action_chunks.count_idle_time(settings, episode, seconds)

@@ -21,7 +21,7 @@ from .monitors.base import GO, Monitor
 from .policy_file import COMPILED, Policy
 from .preparation import prepare_arrays
 from .reasons import ASKED, REASONS
-from .resuming import find_place
+from .resuming import find_place, prepare_resume
 from .state import EpisodeState, StepArrays, StepSettings
 
 _OBSERVATION = numba.types.Array(numba.float64, 1, "A", readonly=True)
@@ -147,17 +147,7 @@ class Controller:
 
         If that is over `resume_limit` away, its step is done with `strayed`, and nothing is lost.
         """
-        episode = self._episode
-        kept = (
-            episode.asked_route,
-            episode.has_way,
-            episode.way,
-            episode.phase,
-            episode.start.copy(),
-        )
-        self._arrays.episode.view(np.uint8).fill(0)
-        episode.asked_route, episode.has_way, episode.way, episode.phase, episode.start = kept
-        episode.is_resuming = True
+        prepare_resume(self._arrays)
         if self._laser:
             self._laser.begin(keeps_pose=True)
 

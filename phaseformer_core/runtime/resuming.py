@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from ..compiling import inline, kernel
+from ..response.model import aim_of
 from ..spaces.joints import distance
+from . import commands
 from .distances import distance_at
 from .reasons import STRAYED
 from .state import ESTIMATOR, EpisodeState, StepArrays, StepSettings
@@ -16,6 +18,19 @@ BACKWARDS = 3.0  # a person is this many times less likely to have driven back t
 # Shares of the speed that are held back: at first, and while the robot is still beside its route.
 AT_FIRST, OFF_ROUTE = 0.8, 0.5
 RAMP = 2.0  # s from rest to full speed
+
+
+def prepare_resume(arrays: StepArrays) -> None:
+    """Forget all of an episode but where it had got to, and how hard its targets were pressing."""
+    old, settings = arrays.episode.copy()[0], arrays.settings[0]
+    arrays.episode.view(np.uint8).fill(0)
+    new, response = arrays.episode[0], settings.response
+    for name in "asked_route", "has_way", "way", "phase", "start":
+        new[name] = old[name]
+    new.lead = old.lead if old.is_resuming else settings.first_lead
+    if old.seen:
+        new.lead = response.gain * old.action + response.offset - old.travel
+    new.is_resuming = True
 
 
 @inline
@@ -90,10 +105,17 @@ def resume(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) ->
     # An estimator sees the objects too, so it knows better, and only raises ρ.
     episode.phase = 0.0 if settings.clock == ESTIMATOR else phase
     episode.way, episode.has_way, episode.rejoining = way, True, AT_FIRST
+    if settings.features.track:
+        layout, shown = settings.features.layout, arrays.track[row_at(arrays, way, phase)[0]]
+        for index in range(layout.action_size):
+            aim = aim_of(settings.response, index, shown[layout.state_size + index])
+            episode.lead[index] = aim - shown[layout.moved[index]]
+        commands.begin(settings, episode)
 
 
 @inline
 def speed_up(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> None:
+    """Hold back less with time, and nothing once the robot is on its route."""
     gap = _distance(arrays, episode.way, episode.phase, episode.point)
     is_off = gap > 2 * settings.slack and not episode.wait_left and settings.clock != ESTIMATOR
     least = min(OFF_ROUTE * is_off, episode.rejoining)

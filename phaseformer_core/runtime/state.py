@@ -105,6 +105,7 @@ class MotionBins(Struct):
     paces: np.ndarray = array(BINS)
     measured: np.ndarray = array(BINS, MAX_ACTION)
     expected: np.ndarray = array(BINS, MAX_ACTION)
+    commanded: np.ndarray = array(BINS, MAX_ACTION)  # `expected`, with what is yet to come
 
 
 class EpisodeState(Struct):
@@ -148,6 +149,7 @@ class EpisodeState(Struct):
     plan: np.ndarray = array(MAX_CHUNK, MAX_ACTION)
     plan_weights: np.ndarray = array(MAX_CHUNK)
     action: np.ndarray = array(MAX_ACTION)
+    lead: np.ndarray = array(MAX_ACTION)  # of a resumed target over its position: a grip or a load
     servo_velocity: np.ndarray = array(MAX_ACTION)
 
     # Since when, and where, nothing has happened.

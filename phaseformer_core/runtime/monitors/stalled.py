@@ -34,6 +34,7 @@ def _close_bin(settings: StepSettings, episode: EpisodeState) -> None:
     for index in range(settings.response.action_size):
         bins.measured[at, index] = bins.sums[index] / bins.samples
         bins.expected[at, index] = episode.motion.expected[index]
+        bins.commanded[at, index] = episode.motion.expected[index] + episode.motion.pending[index]
         bins.sums[index] = 0.0
         if bins.count >= 2:
             series = bins.measured[:, index]
@@ -74,7 +75,9 @@ def _owed(
         return min(then, excess(settings, index, expected[now] - measured[now]))
     first = (bins.count - 1 - max(window, overdue + 1)) % BINS
     speed = abs(expected[due] - expected[first]) / (bins.times[due] - bins.times[first])
-    return min(speed * WINDOW, _range(bins, expected, window))
+    # A base that brakes at a fixed rate is at rest sooner than a lag says, so coasting is not owed.
+    commanded = _range(bins, bins.commanded[:, index], overdue)
+    return min(speed * WINDOW, _range(bins, expected, window), commanded * WINDOW / OVERDUE)
 
 
 def check(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> float:
