@@ -75,7 +75,8 @@ class PolicyClient:
             else:
                 process.spin_for(RETRY)
 
-    def reset(self, seed: int, route: str | None = 0) -> None:
+    def reset(self, seed: int = 0, route: str | None = None) -> None:
+        """The seed and the route are the policy node's own parameters."""
         self.start()
         while self._states.popleft() != "running":
             pass

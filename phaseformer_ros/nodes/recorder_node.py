@@ -205,7 +205,7 @@ class RecorderNode(TickingNode):
             raise InputError(f"{POLICY_DRIVES}; {fate}")
         if not (completes_correction and was_driven and is_whole):
             self._drop_correction()
-            return "no correction is saved"
+            return ""
         self._corrected = ""
         try:
             return f"correction {self._save()}"
@@ -224,6 +224,7 @@ class RecorderNode(TickingNode):
         if self._corrected:
             self._corrected = ""
             self.recording.discard()
+            self._announce(answer="no correction is saved", refused=False)
 
     def _save(self) -> str:
         if self._corrected:

@@ -35,7 +35,7 @@ def policy_headline(policy: RouteState) -> str:
 def recorder_headline(recorder: Status) -> str:
     named = recorder.route and recorder.state != "correcting"
     route = f"    route {recorder.route}" if named else ""
-    return f"{recorder.state.capitalize()}    {recorder.episodes} saved{route}"
+    return f"Recorder {recorder.state}    {recorder.episodes} saved{route}"
 
 
 def warning(refusal: str, problem: str) -> str:

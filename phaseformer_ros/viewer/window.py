@@ -142,7 +142,7 @@ class Window:
         for route in sorted(self._routes, key=lambda route: route.name == self._current):
             self._draw_route(surface, route)
         for path in self._corrections:
-            pygame.draw.lines(surface, CORRECTION, False, self.pixels(path), 2)
+            pygame.draw.lines(surface, CORRECTION, False, self.pixels(path), 6)
         for name, end in {route.name: route.points[-1] for route in self._routes}.items():
             label = self._font.render(name, True, ROUTE if name == self._current else DARK)
             place = label.get_rect(midbottom=pygame.Vector2(self.pixels(end)) - (0, 12))
@@ -156,7 +156,7 @@ class Window:
             pygame.draw.aalines(surface, PATH, False, pixels)
         for first, last in route.corrections:
             pygame.draw.lines(
-                surface, CORRECTION, False, [pixels[first], *pixels[first : last + 1]], 4
+                surface, CORRECTION, False, [pixels[first], *pixels[first : last + 1]], 6
             )
         for point, seconds in route.waits:
             centre = pygame.Vector2(pixels[point])
