@@ -77,7 +77,9 @@ def test_a_detour_between_a_takeover_and_resume_is_the_only_thing_recorded(rig, 
     assert "never recorded" in rig.call("recorder/start").message
     assert "moving" in rig.set_route("policy", 1).reason
     take_over()
+    base.order(pose=[7.0, 3.0, 2.0])
     drive(DETOUR[:8])
+    rig.call_until("policy/resume", "from route true")  # said only once the teleop is silent
     base.order(pose=[7.0, -3.0, 2.0])
     rig.call_until("policy/start")
     wait_for(lambda: run("wait") > 0, lambda: run("state"))
