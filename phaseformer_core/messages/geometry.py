@@ -101,7 +101,7 @@ class TwistMessage(_Wrapped):
     def read_action(self, message: Message, part: Part, unit: float) -> Reading:
         twist = self._content(message)
         planar = twist.linear.x / unit, twist.linear.y / unit, twist.angular.z
-        return Reading(tuple(planar[axis] for axis in _axes(part)), *read_header(message))
+        return Reading(tuple([planar[axis] for axis in _axes(part)]), *read_header(message))
 
     def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
         twist = self._content(message)
@@ -110,9 +110,11 @@ class TwistMessage(_Wrapped):
             setattr(getattr(twist, vector), name, float(value) * (unit, unit, 1.0)[axis])
 
     def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
-        taken = {axis for part in parts for axis in _axes(part)}
-        fields = enumerate(zip(_TWIST, _read_twist(self._content(message)), strict=True))
-        return {name: value for axis, (name, value) in fields if value and axis not in taken}
+        values = list(_read_twist(self._content(message)))
+        for part in parts:
+            for axis in _axes(part):
+                values[axis] = 0.0
+        return _not_zero(dict(zip(_TWIST, values, strict=True))) if any(values) else {}
 
     def is_zero_velocity(self, message: Message) -> bool:
         return not any(_read_twist(self._content(message)))

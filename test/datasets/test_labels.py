@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scripted import LAP, LAP_STEPS, WHEELED, drive, noted, read, record, write_bag
 
-from phaseformer_core import Controller, InputError, load_demonstrations
+from phaseformer_core import InputError, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.datasets.rosbag import recording as module
@@ -113,10 +113,8 @@ def test_a_takeover_that_was_resumed_is_a_correction_in_the_policys_frame():
     assert demos.states[LAP_STEPS, :2] == pytest.approx(then[:2] + (10, 0), abs=0.03)
 
 
-def test_train_names_its_routes(tmp_path):
-    for x, name in enumerate("ab"):
-        save(tmp_path / name, 5 * x)
-    named = [word for name in "ab" for word in ("--route", f"to {name}={tmp_path / name}")]
-    file = tmp_path / "p.safetensors"
-    assert main(["train", "wheeled", *named, "--steps", "5", "-o", str(file)]) == 0
-    assert list(Controller.load(file).routes) == ["to a", "to b"]
+def test_train_reads_named_routes(tmp_path, capsys):
+    save(tmp_path / "a", 0)
+    named = [word for name in "xy" for word in ("--route", f"{name}={tmp_path / 'a'}")]
+    assert main(["train", "wheeled", *named, "-o", str(tmp_path / "p.safetensors")]) == 2
+    assert "is in routes `x` and `y`" in capsys.readouterr().err

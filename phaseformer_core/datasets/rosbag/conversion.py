@@ -23,9 +23,10 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
     source = files[0] if len(files) == 1 else files[0].parent
     collector = Collector(task, topics, source)
     for file in files:
+        ros1 = is_ros1(file)
         with parsing(file, "bag"):
             for message in read_messages(file, collector.wants, notes):
-                collector.add(message, ros1=is_ros1(file))
+                collector.add(message, ros1)
     if missing := missing_files(files[0].parent):
         notes.say(f"{files[0].parent} lacks {', '.join(missing)}, which its metadata.yaml lists")
     runs = demonstrated_runs(collector, task, notes)
