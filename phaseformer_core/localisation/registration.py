@@ -28,7 +28,7 @@ def register(task: Task, demos: Demonstrations) -> Demonstrations:
 
     That frame is the odometry's at the start of the first. `notes` say what could not be placed.
     """
-    scanned = [index for index, scans in enumerate(demos.scans) if len(scans) > 1]
+    scanned = [i for i, scans in enumerate(demos.scans) if len(scans) > 1 and scans.points.size]
     if not scanned or not _can_use_scans(task):
         return demos
     if reason := _why_too_few(demos, scanned):

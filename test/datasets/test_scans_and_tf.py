@@ -17,6 +17,7 @@ from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.datasets.rosbag.serialisation import typestore
 from phaseformer_core.geometry import between, compose
 from phaseformer_core.localisation.poses import move_points
+from phaseformer_core.localisation.registration import register
 from phaseformer_core.localisation.transforms import TransformTree, planar_pose
 from phaseformer_core.messages.scan import SCAN_TYPE, read_scan
 from phaseformer_core.messages.tf import TF_TYPE, Transform
@@ -129,6 +130,7 @@ def test_real_scans_agree_with_each_other(public_data):
     assert max(np.median(walls.query(cloud)[0]) for cloud in clouds[50:250:20]) < 0.08
     empty_world = load_demonstrations(public_data / "bags/neato-v4-db3-testdrive")
     assert len(empty_world.scans[0]) == 123 and noted(empty_world, "has a single return")
+    assert register(WHEELED, empty_world).scan_map is None  # No run could start on an empty map.
 
 
 def test_the_tree_composes_the_newest_links_and_knows_their_age():
