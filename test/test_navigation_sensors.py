@@ -142,6 +142,16 @@ def test_people_keep_walking_and_keep_off_a_robot_at_rest(seed):
     assert np.ptp(places[100:], axis=0)[1] == pytest.approx(2) and not simulator.failure
 
 
+@pytest.mark.parametrize("keys", [{}, {"steps_in": 9}])
+def test_a_person_who_is_cornered_by_the_robot_squeezes_past(keys):
+    simulator = hall(people=[{"path": [[4, 5], [5, 3]]} | keys])
+    while simulator.people[0, 1] > 3:
+        simulator.step((0, 0))
+    simulator.place((4.3, 3, 0))
+    places = [simulator.people[0, 1] for _ in range(80) if simulator.step((0, 0)) is not None]
+    assert max(places) == 5 and not simulator.failure
+
+
 def test_a_driver_takes_named_routes_in_turn_and_gives_way():
     routes = [{"waypoints": [[6, 3]], "goal": [9, y], "name": f"to {y}"} for y in (1, 5)]
     people = [{"path": [[4, 1], [4, 3]], "stays": 6}, {"path": [[2, 5], [2, 3]], "steps_in": 9}]
