@@ -182,6 +182,15 @@ def test_a_random_office_can_be_driven_after_its_furniture_has_moved(seed):
     assert simulator.on_goal and not simulator.failure
 
 
+def test_the_shipped_office_is_demonstrated_on_odometry_with_scans():
+    simulator = make_simulator(task := load_task("office"))
+    demos = simulator.demonstrate(2)
+    demos.check(task, "office")
+    assert all(len(scans) > 400 for scans in demos.scans)
+    assert math.dist(*demos.states[demos.episode_starts, :2]) > 1
+    assert simulator.on_goal and 30 < simulator.courses[0].length < 40
+
+
 def test_a_grid_becomes_a_box_for_each_run_of_cells():
     boxes = boxes_of_grid(np.array([[1, 1, 0, 1], [0, 0, 0, 0], [0, 1, 1, 1]]), 0.5)
     assert boxes == [(0, 1, 0, 0.5), (1.5, 2, 0, 0.5), (0.5, 2, 1, 1.5)]
