@@ -25,10 +25,10 @@ class Entity(Settings, frozen=True):
 
     kind: str
     topic: str = ""
-    tf_frame: str = ""  # in place of `topic`: the TF frame whose pose it is
     joints: tuple[str, ...] = ()
     centre: tuple[Number, Number] = (0.0, 0.0)  # of a pose, in its own frame
     axis: Number = 0.0  # a pose's line of symmetry, as an angle in its own frame
+    tf_frame: str = ""  # in place of `topic`: the TF frame whose pose it is
 
     def __post_init__(self) -> None:
         if self.kind not in SPACES:
