@@ -19,11 +19,11 @@ cases:
 # A row is left out wherever its changes leave the recipe as it is.
 rows:
   full recipe: {}
+  no tracks: {recipe: trackless, cases: [A, C, C disturbed]}
   no phase: {changes: {phase: {enabled: false}}}
   no score penalty: {changes: {score: {weight: 0}}}
   no corrective tube: {changes: {augmentation: {tube: 0}}}
   squared error for L1: {changes: {training: {loss: mse}}}
-  no route input: {changes: {inputs: {route: false}}}
   linear clock: {changes: {phase: {clock: linear}}, cases: [A, C, C disturbed]}
   no end goals: {changes: {augmentation: {end_goals: false}}}
   no hindsight goals: {changes: {augmentation: {hindsight: 0}}}

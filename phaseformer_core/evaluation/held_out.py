@@ -118,7 +118,8 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
     length = np.median([path_length(path) for path in trial.shown])
     if length > LONG * description.envelope.length and not description.inputs.track:
         return "length"
-    if trial.scattered and not description.task.passive:
+    # A policy that keeps to its tracks has learnt all that there is to learn.
+    if (trial.scattered or (was_shown and trial.kept_to_tracks)) and not description.task.passive:
         return "scatter"
     if trial.errors and max(trial.errors) <= MOST_ERROR and was_shown:
         return "objects"

@@ -31,6 +31,7 @@ class Trial:
     gaps: list[float]
     allowed: float
     scattered: bool  # whether the demonstrations lie farther apart than any gap that is allowed
+    kept_to_tracks: bool  # whether every run that failed kept close to a track of the policy
     errors: list[float] = field(
         default_factory=list
     )  # of the actions, for a task with passive entities
@@ -86,7 +87,13 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
         allowed = max(allowed, 1.5 * task.goal.tolerance)
     reasons, scattered = [episode.reason for episode in episodes], usual > FAR * length
     compared = _compare_actions(policy, tested) if task.passive else ([], [])
-    return Trial(shown, made, others, reasons, gaps, allowed, scattered, *compared)
+    tracks = [path(as_observations(task, t.states)) for t in policy.tracks if t.route]
+    kept_to_tracks = all(
+        any(gap(run, track, length / 50) <= CLOSE * length for track in tracks)
+        for run, missed, reason in zip(made, gaps, reasons, strict=True)
+        if missed > allowed or reason not in OWN_STOPS
+    )
+    return Trial(shown, made, others, reasons, gaps, allowed, scattered, kept_to_tracks, *compared)
 
 
 def _likest_route(controller: Controller, states: np.ndarray) -> str | None:

@@ -112,8 +112,7 @@ def test_constant_channels_give_the_right_result():
 def test_a_long_pause_does_not_freeze_a_policy_with_no_track():
     demos = driven([(0.5, 0.3)] * 20 + [(0.0, 0.0)] * 200 + [(0.5, -0.3)] * 20)
     assert list(drop_pauses(WHEELED, demos).lengths) == [40]
-    changes = {"inputs": {"track": False}, "phase": {"enabled": True}, "training": {"steps": 500}}
-    policy = train(WHEELED, demos, load_recipe("default", WHEELED, changes))
+    policy = train(WHEELED, demos, load_recipe("trackless", WHEELED, {"training": {"steps": 500}}))
     end = run_episode(Controller(policy), Unicycle(WHEELED)).states[-1]
     np.testing.assert_allclose(end, demos.states[-1], atol=0.12)
 

@@ -105,8 +105,8 @@ def test_a_name_chooses_the_route_and_one_begins_where_another_ends(named):
 
 
 def test_a_policy_with_no_track_takes_names_and_resumes_too(named):
-    changes = {"inputs": {"track": False}, "phase": {"enabled": True}, "training": {"steps": 700}}
-    controller = Controller(train(WHEELED, named, load_recipe("default", WHEELED, changes)))
+    recipe = load_recipe("trackless", WHEELED, {"training": {"steps": 700}})
+    controller = Controller(train(WHEELED, named, recipe))
     for name, side in ("dock", 1), ("kitchen", -1):
         controller.reset(route=name)
         run(controller, robot := base(), 0.1, until=lambda seconds, _: seconds > 1)
