@@ -35,7 +35,7 @@ def adjust(
     for drive, path, first in zip(drives, paths, firsts, strict=False):
         sighted = _sightings(drive, first)
         poses.append(compose_all(places[sighted.pairs[:, 0]], sighted.poses))
-        edges += [sighted, _foundings(drive, first), _motions(path[drive.steps], first)]
+        edges += [sighted, _foundings(drive, first), _motions(drive, path[drive.steps], first)]
     joined = Edges(*map(np.concatenate, zip(*edges, strict=True)))
     fitted = optimise(np.concatenate(poses), joined, growing.roots, 3, robust=True)
     places, *at_scans = np.split(fitted, firsts[:-1])
@@ -62,10 +62,11 @@ def _foundings(drive: Drive, first: int) -> Edges:
     return Edges(pairs.reshape(-1, 2), np.zeros((len(pairs), 3)), information)
 
 
-def _motions(path: np.ndarray, first: int) -> Edges:
+def _motions(drive: Drive, path: np.ndarray, first: int) -> Edges:
     moves, indices = between_all(path[:-1], path[1:]), first + np.arange(len(path) - 1)
     forward, side, turn = moves.T
-    noise = np.stack(motion_noise(forward, side, abs(turn), abs(side)), axis=-1)
+    roughness = np.array([drive.roughness[scan] for scan in range(1, len(path))]).reshape(-1, 2).T
+    noise = np.stack(motion_noise(forward, side, abs(turn), abs(side), roughness), axis=-1)
     information = np.linalg.inv(as_matrix(noise) + KEY_SCAN / 4)
     return Edges(np.column_stack([indices, indices + 1]), moves, information)
 

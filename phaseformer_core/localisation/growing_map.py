@@ -9,9 +9,13 @@ from .place_search import are_close
 from .pose_graph import Edges, optimise
 from .surfels import fuse
 
+# A laser that sees only ahead, and comes back the other way, meets only walls seen from farther on.
+LINKS = 3  # from a place to the farthest whose key scans are in its map
+KEY_SPACING = 0.35, 0.4  # m and rad between the scans that a place keeps
+
 
 class GrowingMap:
-    """`Places` whose surfels are fused from their own and their neighbours' key scans."""
+    """`Places` whose surfels are fused from the key scans of the places around."""
 
     def __init__(self, reach: np.ndarray) -> None:
         self.reach = reach  # see `laser_reach`
@@ -42,22 +46,28 @@ class GrowingMap:
     def add_key_scan(self, place: int, points: np.ndarray, pose: Pose) -> bool:
         """Keep a scan, unless the place has one from nearly the same pose."""
         seen = between(self.poses[place], pose)
-        if any(are_close(seen, other, 0.35, 0.4) for _, other in self._keys[place]):
+        if any(are_close(seen, other, *KEY_SPACING) for _, other in self._keys[place]):
             return False
         self._keys[place].append((points, seen))
-        for near in place, *self.neighbours[place]:
+        for near in self._within(place, LINKS):
             self._surfels.pop(near, None)
         return True
 
     def surfels_of(self, place: int) -> np.ndarray:
         if place not in self._surfels:
-            scans, poses = [np.empty((0, 2), np.float32)], [(0.0, 0.0, 0.0)]
-            for near in place, *self.neighbours[place]:
+            scans, poses = [], []
+            for near in self._within(place, LINKS):
                 origin = between(self.poses[place], self.poses[near])
                 scans += [points for points, _ in self._keys[near]]
                 poses += [compose(origin, pose) for _, pose in self._keys[near]]
-            self._surfels[place] = fuse(scans, np.array(poses), self.reach)
+            self._surfels[place] = fuse(scans, np.reshape(poses, (-1, 3)), self.reach)
         return self._surfels[place]
+
+    def _within(self, place: int, links: int) -> list[int]:
+        near = {place}
+        for _ in range(links):
+            near = near.union(*(self.neighbours[each] for each in near))
+        return sorted(near)
 
     def distances(self, pose: Pose) -> np.ndarray:
         return np.abs(self._positions - complex(*pose[:2]))

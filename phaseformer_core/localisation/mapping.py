@@ -13,7 +13,7 @@ from .scan_map import SPACING
 from .tracker import Tracker
 
 KEY_SCAN = np.diag([0.002, 0.002, 0.001]) ** 2  # the covariance of a pose on its own scan
-DRIFT = 0.012, 0.001  # m and rad for each link, that a loop may be open by
+DRIFT = 0.03, 0.004  # m and rad for each link, that a loop may be open by
 WIDEST = 2.5, 0.25  # m and rad
 
 
@@ -36,6 +36,7 @@ class Drive:
     sightings: dict[int, Sighting] = field(default_factory=dict)  # by scan
     founded: dict[int, int] = field(default_factory=dict)  # by scan, the place that it began
     wheels: np.ndarray = field(default_factory=lambda: np.zeros(3))  # see `PoseFilter`
+    roughness: dict[int, list[float]] = field(default_factory=dict)  # by scan
 
 
 class Mapper:
@@ -63,7 +64,7 @@ class Mapper:
 
     def _follow(self, drive: Drive, scans: range, start: Candidate) -> None:
         tracker, state = self._tracker, self._tracker.filter
-        covariance, match = state.covariance, state.match
+        covariance, match, roughness = state.covariance, state.match, state.roughness
         tracker.begin(start, drive.odometry[scans[0]])
         self._newest, self._drift = drive.founded.get(scans[0], -1), np.zeros((3, 3))
         for scan in scans:
@@ -76,6 +77,7 @@ class Mapper:
             drive.sightings[scan] = Sighting(
                 tracker.place, between(origin, pose), information, origin[2]
             )
+            drive.roughness[scan] = roughness.tolist()
             if tracker.distance(pose, tracker.place) > SPACING:
                 if self._close_loop(points, pose):
                     continue

@@ -19,6 +19,7 @@ WHEEL_ERRORS = 0.02, 0.06, 0.006  # σ before any scan
 WHEEL_CHANGE = 2e-4, 1e-3, 5e-5  # σ of their change over 1 m
 ALONG, ACROSS, VEER = 0.008, 0.004, 0.002  # σ over 1 m: m, m and rad
 TURN, SCRUB = 0.015, 0.004  # σ over a turn of 1 rad: rad and m
+FIRST_ROUGHNESS, ROUGHEST, ADAPTING = 4.0, 400.0, 0.04
 JITTER = 0.0005  # m and rad; keeps the filter of a resting robot listening
 SLIP = 0.15**2, 0.08**2  # the variances within which a second opinion is sought
 FEWEST_HITS = 8
@@ -29,6 +30,7 @@ class PoseFilter(Struct):
     pose: np.ndarray = array(3)  # in the taught frame, at the newest scan
     odometry: np.ndarray = array(3)  # what the wheels read then
     wheels: np.ndarray = array(3)
+    roughness: np.ndarray = array(2)  # factors on the wheels' variance, of position and of heading
     covariance: np.ndarray = array(6, 6)  # of `pose` and `wheels`
     travel: float  # m between the last two scans, with a radian as half a metre
     match: Match  # of the newest scan
@@ -47,6 +49,7 @@ def begin(state: PoseFilter, pose: Pose, covariance: np.ndarray, odometry: Pose)
     state.covariance = np.diag(np.square([0, 0, 0, *WHEEL_ERRORS]))
     state.covariance[:3, :3] = covariance
     state.wheels[:] = state.corrections[:] = state.unmatched = state.expected = 0
+    state.roughness[:] = FIRST_ROUGHNESS
 
 
 @inline
@@ -86,12 +89,14 @@ def _propagate(rows: np.ndarray, dx: float, dy: float, read: Pose) -> None:
 
 
 @inline
-def motion_noise(dx: float, dy: float, turn: float, sideways: float) -> Symmetric:
+def motion_noise(
+    dx: float, dy: float, turn: float, sideways: float, roughness: np.ndarray
+) -> Symmetric:
     """The covariance that a motion adds. Rollers slip more sideways than a wheel does forwards."""
     distance = (dx * dx + dy * dy) ** 0.5
     position = ACROSS**2 * distance + SCRUB**2 * turn + 4 * ALONG**2 * sideways
-    noise = diagonal(position, VEER**2 * distance + TURN**2 * turn)
-    return plus(noise, outer(dx, dy, 0.0), ALONG**2 / (distance + 1e-9))
+    noise = diagonal(roughness[0] * position, roughness[1] * (VEER**2 * distance + TURN**2 * turn))
+    return plus(noise, outer(dx, dy, 0.0), roughness[0] * ALONG**2 / (distance + 1e-9))
 
 
 @kernel
@@ -102,7 +107,7 @@ def predict(state: PoseFilter, odometry: Pose) -> Pose:
     distance, turn, covariance = math.hypot(dx, dy), abs(read[2]), state.covariance
     _propagate(covariance, dx, dy, read)
     _propagate(covariance.T, dx, dy, read)
-    _add_to_corner(covariance, motion_noise(dx, dy, turn, abs(read[1])))
+    _add_to_corner(covariance, motion_noise(dx, dy, turn, abs(read[1]), state.roughness))
     for index in range(3):
         covariance[3 + index, 3 + index] += WHEEL_CHANGE[index] ** 2 * distance
         state.pose[index], state.odometry[index] = pose[index], odometry[index]
@@ -117,12 +122,25 @@ def _information(match: Match) -> Symmetric:
 
 
 @inline
+def _adapt(state: PoseFilter, match: Match, before: Symmetric, after: Symmetric) -> None:
+    """Raise the wheels' noise while corrections are larger than it explains, and else lower it."""
+    dx, dy = match.pose[0] - state.pose[0], match.pose[1] - state.pose[1]
+    squares = dx * dx + dy * dy, (match.pose[2] - state.pose[2]) ** 2
+    shrunk = before[0] + before[3] - after[0] - after[3], before[5] - after[5]
+    for index in range(2):
+        surprise = min(squares[index] / (abs(shrunk[index]) + 1e-12), 10.0) - 1
+        factor = state.roughness[index] * (1 + ADAPTING * surprise * min(state.travel / 0.1, 1.0))
+        state.roughness[index] = min(max(factor, 1.0), ROUGHEST)
+
+
+@inline
 def _update(state: PoseFilter, match: Match) -> None:
     """Take the match's pose, and the change in the wheels' errors that goes with it."""
     covariance, gains, kept = state.covariance, state.scratch[0], state.scratch[1]
     before = corner_of(covariance)
     prior = inverse(before)
     after = inverse(plus(prior, _information(match), 1.0))
+    _adapt(state, match, before, after)
     for row in range(6):
         gain = times(prior, as_pose(covariance[row]))
         gains[row, 0], gains[row, 1], gains[row, 2] = gain

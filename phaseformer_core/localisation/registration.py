@@ -29,7 +29,7 @@ def register(task: Task, demos: Demonstrations) -> Demonstrations:
     That frame is the odometry's at the start of the first. `notes` say what could not be placed.
     """
     scanned = [i for i, scans in enumerate(demos.scans) if len(scans) > 1 and scans.points.size]
-    if not scanned or not _can_use_scans(task):
+    if not demos.scans or not _can_use_scans(task):
         return demos
     if reason := _why_too_few(demos, scanned):
         return _without_scans(demos, reason)
@@ -40,11 +40,16 @@ def register(task: Task, demos: Demonstrations) -> Demonstrations:
     kept = [index for index, drive in drives.items() if drive.sightings]
     if unscanned := [str(index + 1) for index in range(len(demos)) if index not in drives]:
         notes.append(f"left out, as they have no scans: episodes {', '.join(unscanned):.200}")
-    placed, demos = [drives[index] for index in kept], replace(demos, scans=()).select(kept)
+    placed, chosen = [drives[index] for index in kept], replace(demos, scans=()).select(kept)
     places, paths = adjust(growing, placed, [odometry[index] for index in kept])
     _set_parts_apart(growing, placed, places, paths)
-    whole = [i for i, label in enumerate(demos.labels) if not label.is_correction]
-    scan_map = _finish(growing, placed, places, paths, whole)
+    whole = [i for i, label in enumerate(chosen.labels) if not label.is_correction]
+    surfels = _fuse_all(growing, places, placed, paths)
+    if not any(map(len, surfels)):
+        return _without_scans(demos, "they show nothing that lasts")
+    scan_map = _pack(
+        growing, places, surfels, [(paths[i][0], placed[i].sightings[0].place) for i in whole]
+    )
     localiser = Localiser(scan_map)
     for number, index in enumerate(whole):
         if not any(
@@ -54,9 +59,9 @@ def register(task: Task, demos: Demonstrations) -> Demonstrations:
                 f"episode {kept[index] + 1} begins where the laser sees too little to tell the "
                 "place, so no run can start there; begin within its reach of a corner or a door"
             )
-    states = demos.states.copy()
+    states = chosen.states.copy()
     states[:, base] = np.concatenate(paths)
-    return replace(demos, states=states, scan_map=scan_map, notes=(*demos.notes, *notes))
+    return replace(chosen, states=states, scan_map=scan_map, notes=(*demos.notes, *notes))
 
 
 def _can_use_scans(task: Task) -> bool:
@@ -71,7 +76,11 @@ def _why_too_few(demos: Demonstrations, scanned: list[int]) -> str:
     """Episodes with no scans cannot be placed, and are left out only if the rest will do."""
     whole = {i: label.route for i, label in enumerate(demos.labels) if not label.is_correction}
     if lacking := set(whole.values()) - {whole[i] for i in scanned if i in whole}:
-        return f"no drive of route {min(lacking)!r} has any" if min(lacking) else "no drive has any"
+        return (
+            f"no drive of route {min(lacking)!r} has a return"
+            if min(lacking)
+            else "no drive has a return"
+        )
     return "" if whole else "there are only corrections"
 
 
@@ -150,31 +159,37 @@ def _set_parts_apart(
             path[:, 0] += shift * (drive.sightings[0].place in part)
 
 
-def _finish(
-    growing: GrowingMap,
-    drives: list[Drive],
-    places: np.ndarray,
-    paths: list[np.ndarray],
-    whole: list[int],
-) -> ScanMap:
-    """Fuse each place's map anew, from the scans of all drives."""
+def _fuse_all(
+    growing: GrowingMap, places: np.ndarray, drives: list[Drive], paths: list[np.ndarray]
+) -> list[np.ndarray]:
+    """Each place's surfels anew, from the scans of all drives."""
     taken: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in places]
     for drive, path in zip(drives, paths, strict=True):
-        for scan, sighting in drive.sightings.items():
-            place = drive.founded.get(scan, sighting.place)
-            taken[place].append((drive.points[scan], path[drive.steps[scan]]))
+        for scan, pose in enumerate(path[drive.steps]):
+            place = drive.founded.get(scan, drive.sightings[scan].place)
+            taken[place].append((drive.points[scan], pose))
     surfels = []
     for place, neighbours in enumerate(growing.neighbours):
         near = [scan for other in (place, *neighbours) for scan in taken[other]]
-        chosen = np.linspace(0, len(near) - 1, min(FUSED, len(near))).astype(int)
+        chosen = _spread_over_headings(np.array([pose[2] for _, pose in near]))
         points, poses = zip(*(near[index] for index in chosen), strict=True)
         surfels.append(fuse(points, between_all(places[place], np.array(poses)), growing.reach))
-    parts = (
-        places,
-        np.reshape(list(growing.links), (-1, 2)),
-        [len(each) for each in surfels],
-        np.concatenate(surfels),
-        [paths[index][0] for index in whole],
-        [drives[index].sightings[0].place for index in whole],
-    )
+    return surfels
+
+
+def _spread_over_headings(headings: np.ndarray) -> np.ndarray:
+    """Up to FUSED indices. A laser may see only ahead, so a rare heading must not be outvoted."""
+    _, group, sizes = np.unique(headings // 0.5, return_inverse=True, return_counts=True)
+    weights = np.cumsum(sizes[group] ** -0.5)
+    return np.unique(np.searchsorted(weights, np.linspace(0, weights[-1], FUSED)))
+
+
+def _pack(
+    growing: GrowingMap,
+    places: np.ndarray,
+    surfels: list[np.ndarray],
+    starts: list[tuple[np.ndarray, int]],
+) -> ScanMap:
+    links, counts = np.reshape(list(growing.links), (-1, 2)), [len(each) for each in surfels]
+    parts = places, links, counts, np.concatenate(surfels), *zip(*starts, strict=True)
     return ScanMap(*(np.array(part, np.float32) for part in parts))

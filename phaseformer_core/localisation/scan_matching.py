@@ -17,7 +17,7 @@ from .symmetric import Symmetric, diagonal, inverse, major_axis, outer, plus, ti
 MOST_POINTS = 400  # a denser scan is thinned
 COARSE_POINTS = 48
 NOISE = 0.025  # m, of a point from its surfel's line
-INDEPENDENT = 60  # a scan's errors are shared, so it never counts for more points than this
+INDEPENDENT = 120  # a scan's errors are shared, so it never counts for more points than this
 ON_SURFACE = 0.07  # m
 PARALLEL = math.cos(0.3)
 ITERATIONS = 12
@@ -88,7 +88,8 @@ def refine(
     local: LocalMap, points: np.ndarray, guess: Pose, covariance: Symmetric, match: Match
 ) -> None:
     """Find the likeliest pose, given a `guess` with that `covariance`, and say how well it fits."""
-    prior, pose, doubt, axis = inverse(covariance), guess, covariance, (0.0, 0.0)
+    prior, pose, axis = inverse(covariance), guess, (0.0, 0.0)
+    doubt = plus(covariance, diagonal(0.02**2, 0.02**2), 1.0)
     h = diagonal(0.0, 0.0)
     for iteration in range(ITERATIONS):
         h, g = _linearise(local, points, pose, doubt, axis)

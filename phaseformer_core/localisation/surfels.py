@@ -22,6 +22,7 @@ from .symmetric import major_axis
 
 FLAT = 0.03  # m; the σ across a wall up to which it counts as straight
 SHORTEST = 0.04  # m; the σ along a wall from which its direction is known
+FEWEST_VOTES, SHARE = 1.5, 0.15  # what a cell needs; the share is of the scans that looked its way
 # A cell's sums over its points. VIEW is of the directions towards the laser.
 COUNT, X, Y, XX, XY, YY, VIEW_X, VIEW_Y = range(8)
 
@@ -47,12 +48,13 @@ def fuse(scans: Sequence[np.ndarray], poses: np.ndarray, reach: np.ndarray) -> n
     What was seen only once, or mostly seen through, is left out: a person who walks along would
     otherwise seem to hold the robot back.
     """
-    points, ends = np.concatenate(scans), np.cumsum([len(scan) for scan in scans])
+    points = np.concatenate([np.empty((0, 2), np.float32), *scans])
+    ends = np.cumsum([len(scan) for scan in scans], dtype=int)
     slots, sums = np.zeros((SIDE, SIDE), np.int32), np.zeros((len(points) + 1, 8))
     sums = sums[: _sum_cells(points, ends, poses, slots, sums) + 1]
-    votes, ranges = np.zeros(len(sums)), np.empty(SECTORS)
+    votes, ranges = np.zeros((len(sums), 2)), np.empty(SECTORS)
     _vote(points, ends, poses, sums, reach, ranges, votes)
-    sums[votes < max(min(1.5, len(scans) / 2), 0.15 * len(scans))] = 0
+    sums[votes[:, 0] < np.maximum(min(FEWEST_VOTES, len(scans) / 2), SHARE * votes[:, 1])] = 0
     surfels = np.full((len(sums), 4), np.nan, np.float32)
     _fit_lines(slots, sums, surfels)
     kept = np.flatnonzero(np.isfinite(surfels[:, 0]))
@@ -93,6 +95,7 @@ def _vote(
     ranges: np.ndarray,
     votes: np.ndarray,
 ) -> None:
+    """For each cell: the scans that saw it less those that saw through it, and all that looked."""
     for scan in range(len(ends)):
         write_ranges(ranges, points[ends[scan - 1] if scan else 0 : ends[scan]])
         cos, sin = math.cos(poses[scan, 2]), math.sin(poses[scan, 2])
@@ -100,11 +103,12 @@ def _vote(
             dx = sums[slot, X] / sums[slot, COUNT] - poses[scan, 0]
             dy = sums[slot, Y] / sums[slot, COUNT] - poses[scan, 1]
             x, y = cos * dx + sin * dy, cos * dy - sin * dx
-            votes[slot] += sight(ranges, x, y)
+            votes[slot, 0] += sight(ranges, x, y)
             # No return says less than a farther one: the surface may be dark.
             sector = sector_of(x, y)
             if around(ranges, sector) == math.inf and x * x + y * y < (0.9 * reach[sector]) ** 2:
-                votes[slot] -= 0.5
+                votes[slot, 0] -= 0.5
+            votes[slot, 1] += reach[sector] > 0
 
 
 @inline
