@@ -47,7 +47,7 @@ class Steady:
     def __init__(self, speed):
         self.speed = speed
 
-    def reset(self, seed):
+    def reset(self, seed, route):
         self.steps = 0
 
     def step(self, observation, dt=None):
