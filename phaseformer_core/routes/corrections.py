@@ -7,6 +7,7 @@ import numpy as np
 from ..actions.base import Steering
 from ..compiling import compiled
 from ..layout import Layout, correct_action, displace_robot, make_layout, robot_difference
+from ..runtime.resuming import BACKWARDS
 from .trajectory import Metric, Trajectory
 
 FARTHEST = 0.75  # lengths from a demonstration to either end of a correction
@@ -42,11 +43,15 @@ def _passes(distances: np.ndarray, reach: float, metric: Metric) -> np.ndarray:
 
 
 def _stretches(leaving: np.ndarray, rejoining: np.ndarray) -> list[tuple[int, int]]:
-    """Each step of `leaving` with the next of `rejoining`, if no other of `leaving` comes first."""
+    """Each step of `leaving` with the step of `rejoining` that `resume` would go on from.
+
+    If that is no later, the person only backed up or nudged the robot, and skipped no lap.
+    """
     stretches = []
     for first, following in zip(leaving, [*leaving[1:], np.inf], strict=False):
-        if len(later := rejoining[(rejoining > first) & (rejoining <= following)]):
-            stretches.append((int(first), int(later[0])))
+        costs = np.maximum(rejoining - first, BACKWARDS * (first - rejoining))
+        if len(costs) and first < (last := rejoining[costs.argmin()]) <= following:
+            stretches.append((int(first), int(last)))
     return stretches
 
 
@@ -56,8 +61,18 @@ def _splice(
     points = metric.points(old)
     first, backed = _back_up(points[: first + 1], metric.points(correction), metric)
     new = correction.select(slice(backed, None))
+    # A wait at either end belongs to the route, whichever side of it the robot happened to stand.
+    for row in first + np.flatnonzero(old.pauses[first:last] >= LEAST_WAIT):
+        if np.linalg.norm(points[row:last] - points[last], axis=1).max() < metric.widest_gap / 2:
+            last = row
+            break
+        if (
+            np.linalg.norm(points[first : row + 1] - points[row], axis=1).max()
+            < metric.widest_gap / 2
+        ):
+            first = row + 1
     # One drive cannot tell a wait from a hesitation, but the stretch that it replaces can.
-    waits = (old.pauses[first + 1 : last] >= LEAST_WAIT).sum()
+    waits = (old.pauses[first:last] >= LEAST_WAIT).sum()
     pauses = np.where(np.argsort(np.argsort(-new.pauses)) < waits, new.pauses, 0)
     new = new._replace(pauses=pauses, corrected=np.ones(len(pauses)))
     new = _steered_from(old.states[first], new, metric)

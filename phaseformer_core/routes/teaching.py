@@ -71,7 +71,7 @@ class Teaching:
         """Of the corrections that could not be spliced in. Ask for the demonstrations first."""
         return tuple(
             f"Episode {index + 1} is a correction, but no older demonstration of its route passes "
-            "both of its ends, so it was not used. Train on it with those that it corrects."
+            "its beginning and then its end, so it was not used."
             for index in sorted(self._unused)
         )
 

@@ -17,6 +17,7 @@ from .warping import beside
 OUTLINE = 24  # points of a path by which the likely members are picked
 FIRST_TRIED = 16  # paths; twice as many are tried for as long as a quarter of them join
 SAMPLE = 256  # paths among which the most typical is sought
+EVERY = 128  # members that are each tried as a neighbour; of more, ever fewer are
 SLIP = 6  # knots by which two paths that are each aligned with a third may be out of step
 SPREADS = 10  # the gap, in median distances between neighbouring paths
 
@@ -87,7 +88,7 @@ def _connected(aligned: np.ndarray, gap: float) -> np.ndarray:
         for path in range(1, count):
             while reached[path] < knots and tried[path] < joined:
                 knot, member = reached[path], aligned[members[tried[path]]]
-                tried[path] += 1
+                tried[path] += 1 + tried[path] // EVERY
                 if _is_near(
                     aligned[path, knot], member[max(knot - SLIP, 0) : knot + SLIP + 1], gap
                 ):

@@ -4,6 +4,8 @@ import dataclasses
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 pytest.importorskip("torch")
@@ -233,3 +235,35 @@ def test_a_track_that_does_not_fit_its_file_is_refused(station, change):
         Controller(
             dataclasses.replace(station, description=replace(station.description, ways=ways))
         )
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"inputs": {"history": 2}, "actions": {"chunk": 4, "execute": 2, "blend": 0.5}},
+        {"phase": {"enabled": True, "clock": "linear"}, "network": {"backbone": "residual"}},
+    ],
+)
+def test_other_settings_of_a_recipe_work_on_a_track(changes):
+    demos = demonstrations(episodes([(2, 0), (3, 1, 3), (3, 3)]))
+    recipe = load_recipe("default", WHEELED, changes | {"training": {"steps": 400}})
+    poses, steps = run(Controller(train(WHEELED, demos, recipe)), base((0, 0.1, 0)), 0.1)
+    assert poses[-1, :2] == pytest.approx((3, 3), abs=0.08)
+    assert rests(steps) == pytest.approx([3], abs=0.4)
+
+
+VALUES = st.floats(-8, 8) | st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(
+    st.lists(st.tuples(st.tuples(VALUES, VALUES, VALUES), st.floats(0, 100), st.booleans())),
+    st.booleans(),
+)
+def test_any_observations_and_resumes_give_commands_within_the_limits(station, calls, guards):
+    controller, envelope = Controller(station, guards=guards), station.description.envelope
+    for observation, dt, resumes in calls:
+        if resumes:
+            controller.resume()
+        step = controller.step(observation, dt)
+        assert (envelope.low <= step.action).all() and (step.action <= envelope.high).all()
+        assert 0 <= step.phase <= 1 and not (step.done and step.action.any())

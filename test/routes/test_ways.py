@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driving import demonstrations, distances, episodes
+from driving import base, demonstrations, distances, drive, episodes
 from hypothesis import given
 from hypothesis import strategies as st
 from robots import WHEELED
@@ -103,3 +103,24 @@ def test_names_are_kept_apart_and_the_rest_are_numbered():
 def test_corrections_alone_are_refused():
     with pytest.raises(InputError, match="all corrections"):
         Teaching(WHEELED, demonstrations((episodes([(2, 0)]), EpisodeLabel(is_correction=True))))
+
+
+def corrected(shown, start, marks):
+    correction = drive(base(start), marks, np.random.default_rng(0), spread=0)
+    return Teaching(WHEELED, demonstrations(shown, ([correction], EpisodeLabel("", True))))
+
+
+def test_backing_up_on_a_lap_skips_no_lap():
+    lap = [(4, 0), (4, 3), (0, 3), (0, 0)]
+    teaching = corrected(episodes(lap * 2), (3, 0, 0), [(2, 0, 0, -1)])
+    (track,) = teaching.tracks
+    assert not track.consensus.corrections and track.consensus.states[-1, 2] > 10
+    assert "was not used" in teaching.notes[0]
+
+
+@pytest.mark.parametrize(("start", "end"), [(1, 4.03), (1, 3.97), (3.97, 7), (4.03, 7)], ids=str)
+def test_a_correction_that_begins_or_ends_at_a_station_keeps_its_wait(start, end):
+    marks = [((start + end) / 2, 0.5), (end - 0.6, 0), (end, 0)]
+    (track,) = corrected(episodes([(4, 0, 5), (9, 0)]), (start, 0, 0), marks).tracks
+    assert len(track.consensus.corrections) == 1
+    assert [wait.seconds for _, wait in track.consensus.waits] == pytest.approx([5], abs=0.3)
