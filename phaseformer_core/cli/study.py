@@ -11,17 +11,23 @@ from ..files import cache_folder, shipped
 from .options import add_json, integer, report
 
 if TYPE_CHECKING:
+    from ..experiments.routes.report import B, Study
     from ..experiments.studies.process_pool import Workers
 
-ROUTES = "routes"  # the study whose cases are code, and not a file
+ROUTES, LASER = CODED = "routes", "laser"  # the studies whose cases are code, and not a file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("study", help=f"{', '.join([*shipped('study'), ROUTES])}, or a study file")
+    add("study", help=f"{', '.join([*shipped('study'), *CODED])}, or a study file")
     add("--budget", help="quick (the default), paper, or a budget file")
     add("-o", "--output", type=Path, metavar="FOLDER", help="default: studies/NAME")
-    add("--demos", nargs="+", metavar="PATH", help="for Push-T (default: the published ones)")
+    add(
+        "--demos",
+        nargs="+",
+        metavar="PATH",
+        help=f"for Push-T (default: the published ones); for `{LASER}`, a CARMEN log of a floor",
+    )
     add("--jobs", type=integer(1, 4096), help="runs at once (default: one for each core)")
     add("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     add(
@@ -32,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "use a new one after editing the code",
     )
     add_json(parser)
-    add = parser.add_argument_group(f"for the study `{ROUTES}`").add_argument
+    add = parser.add_argument_group(f"for the studies `{ROUTES}` and `{LASER}`").add_argument
     add("--cases", nargs="+", metavar="NAME", help="only these, such as km10 or docking")
     add("--layouts", choices=("report", "tuning"), help="which set (default: report)")
     add("--seeds", type=integer(1, 100), help="of training, each with its layouts (default 3)")
@@ -41,14 +47,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
-    is_routes = arguments.study == ROUTES
-    for name in (
-        ("budget", "demos", "cache") if is_routes else ("cases", "layouts", "seeds", "runs")
-    ):
+    unused = {ROUTES: ("budget", "demos", "cache"), LASER: ("budget", "cache")}
+    for name in unused.get(arguments.study, ("cases", "layouts", "seeds", "runs")):
         if getattr(arguments, name) is not None:
             raise InputError(f"the study {arguments.study} has no use for --{name}; leave it out")
     folder = (arguments.output or Path("studies", Path(arguments.study).stem)).expanduser()
-    return (_run_routes if is_routes else _run_file)(arguments, folder)
+    return (_run_coded if arguments.study in CODED else _run_file)(arguments, folder)
 
 
 def _usual_cache() -> Path:
@@ -63,18 +67,32 @@ def _workers(arguments: argparse.Namespace) -> AbstractContextManager["Workers"]
     return ray_workers(arguments.ray, jobs) if arguments.ray else local_workers(jobs)
 
 
-def _run_routes(arguments: argparse.Namespace, folder: Path) -> int:
-    from ..experiments.routes.cases import CASES
-    from ..experiments.routes.report import run_study
+def _run_coded(arguments: argparse.Namespace, folder: Path) -> int:
+    from ..experiments.laser import study as laser
+    from ..experiments.routes import study as routes
+
+    if arguments.study == ROUTES:
+        return _run_cases(routes.STUDY, arguments, folder)
+    log = laser.checked_log(arguments.demos, arguments.cases or ())
+    return _run_cases(laser.study_with(log), arguments, folder, log)
+
+
+def _run_cases(
+    study: "Study[B]", arguments: argparse.Namespace, folder: Path, log: str | None = None
+) -> int:
+    from ..experiments.routes.report import Job, run_study
     from ..experiments.studies.tables import save_tables
 
-    cases, layouts = list(dict.fromkeys(arguments.cases or CASES)), arguments.layouts or "report"
-    if unknown := set(cases) - set(CASES):
-        raise InputError(f"--cases: there is no `{min(unknown)}`; choose from {', '.join(CASES)}")
+    cases, layouts = dict.fromkeys(arguments.cases or study.cases), arguments.layouts or "report"
+    if unknown := set(cases) - set(study.cases):
+        known = ", ".join(study.cases)
+        raise InputError(f"--cases: there is no `{min(unknown)}`; choose from {known}")
+    seeds = range(arguments.seeds or 3)
+    jobs = [Job(case, False, layouts, s, arguments.runs, log) for case in cases for s in seeds]
     folder.mkdir(parents=True, exist_ok=True)
     with _workers(arguments) as workers:
-        found = run_study(cases, layouts, arguments.seeds or 3, arguments.runs, workers)
-    results = [line._asdict() for line in found.lines]
+        found = run_study(study, jobs, workers)
+    results = [line.facts() for line in found.lines]
     facts = {"folder": str(folder), "layouts": layouts, "failures": found.problems}
     report(arguments, facts | {"results": results, "runs": found.runs}, found.text)
     save_tables(folder, found.text, results, found.runs)

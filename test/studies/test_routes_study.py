@@ -12,7 +12,8 @@ from phaseformer_core.experiments.routes import layouts
 from phaseformer_core.experiments.routes.bench import ARRIVAL, CORRIDOR, Bench
 from phaseformer_core.experiments.routes.cases import CASES, STEADY
 from phaseformer_core.experiments.routes.figures import CROSS_TRACK, percent
-from phaseformer_core.experiments.routes.report import Job, do_job
+from phaseformer_core.experiments.routes.report import PURE_PURSUIT, Job
+from phaseformer_core.experiments.routes.study import do_job
 from phaseformer_core.sims.navigation.course import Move, arc, course_through, lay_course
 
 
@@ -67,7 +68,7 @@ def test_only_the_right_number_of_laps_finishes(driven, outcome):
 
 @pytest.mark.parametrize("case", [name for name, case in CASES.items() if case.peer == ""])
 def test_pure_pursuit_does_every_case_as_well_as_one_drive_allows(case):
-    values, failures = do_job(Job(case, True, "tuning", 0, 1))
+    values, failures = do_job(Job(case, True, "tuning", 0, 1))[PURE_PURSUIT]
     assert not failures
     assert all(all(v) for f, v in values.items() if f.pool is percent and f != STEADY)
     if case == "km1":

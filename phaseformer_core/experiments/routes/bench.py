@@ -21,7 +21,7 @@ from .pure_pursuit import PurePursuit
 LAYOUT_SETS = ("tuning", "report")
 START_SPREAD = (0.08, 0.08, 0.08)  # m, m and rad, either way
 CORRIDOR, ARRIVAL = 0.3, 0.15  # m from the course, and from its end, for a run to have finished
-_LAYOUT, _DEMONSTRATION, _RUN = range(3)
+LAYOUT, DEMONSTRATION, RUN = range(3)
 
 #: Changes a drive before it begins, given its own random numbers and the seconds it should take.
 Disturbance = Callable[[Drive, np.random.Generator, float], None]
@@ -34,34 +34,48 @@ class Taught(NamedTuple):
 
 
 @dataclass
-class Bench:
-    """Both contenders get the same random numbers for the same layout, demonstration or run.
+class Draws:
+    """All contenders get the same random numbers for the same layout, demonstration or run.
 
     Attributes:
         family: Cases of one family share their layouts, demonstrations and starts.
         runs: On each layout.
-        look_ahead: Pure pursuit's, in m, if that is the contender.
-        speed, disturbance, task: Of every drive; a case may set them first.
     """
 
     family: str
     layouts: str
     seed: int
     runs: int
+    _drawn: Counter[int] = field(default_factory=Counter, init=False)
+
+    def layout(self) -> np.random.Generator:
+        """The random numbers of the next layout."""
+        return self._next(LAYOUT)
+
+    def _next(self, stream: int) -> np.random.Generator:
+        self._drawn[stream] += 1
+        key = LAYOUT_SETS.index(self.layouts), self.seed, stream, self._drawn[stream]
+        return np.random.default_rng([*key, *self.family.encode()])
+
+
+@dataclass
+class Bench(Draws):
+    """The drives of one contender, and what was measured of them.
+
+    Attributes:
+        look_ahead: Pure pursuit's, in m, if that is the contender.
+        speed, disturbance, task: Of every drive; a case may set them first.
+    """
+
     look_ahead: float | None = None
     speed: float = 0.5  # m/s
     disturbance: Disturbance | None = None
     task: Task = field(default_factory=lambda: load_task("wheeled"))
     values: dict[Figure, list[float]] = field(default_factory=lambda: defaultdict(list))
     failures: Counter[str] = field(default_factory=Counter)
-    _drawn: Counter[int] = field(default_factory=Counter)
-
-    def layout(self) -> np.random.Generator:
-        """The random numbers of the next layout."""
-        return self._next(_LAYOUT)
 
     def episodes(self, course: Course, count: int = 5) -> list[Episode]:
-        randoms = (self._next(_DEMONSTRATION) for _ in range(count))
+        randoms = (self._next(DEMONSTRATION) for _ in range(count))
         return [
             self._drive(course, random).demonstrate(Driver(self.task, course, self.speed, random))
             for random in randoms
@@ -83,7 +97,7 @@ class Bench:
     ) -> Iterator[tuple[Drive, np.random.Generator]]:
         """By default `runs` of them, each with random numbers for what else befalls it."""
         for _ in range(count or self.runs):
-            random = self._next(_RUN)
+            random = self._next(RUN)
             yield self._drive(course, random, boxes), random
 
     def run(
@@ -119,11 +133,6 @@ class Bench:
     def measure(self, drive: Drive) -> None:
         self.note(CROSS_TRACK, 100 * drive.cross_track)
         self.note(END_ERROR, 100 * drive.end_error)
-
-    def _next(self, stream: int) -> np.random.Generator:
-        self._drawn[stream] += 1
-        key = LAYOUT_SETS.index(self.layouts), self.seed, stream, self._drawn[stream]
-        return np.random.default_rng([*key, *self.family.encode()])
 
     def _drive(
         self, course: Course, random: np.random.Generator, boxes: np.ndarray = OPEN_FLOOR

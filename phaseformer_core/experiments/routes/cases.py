@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -18,6 +17,7 @@ from . import layouts
 from .bench import Bench
 from .drive import Drive, Pilot
 from .figures import Figure, share
+from .report import Case
 
 KILOMETRE_FINISHED = share("finished", 99.5)
 DOCKED = share("docked within 2 cm")
@@ -34,15 +34,6 @@ TRAINING_RATIO = Figure("training CPU, 10 km over 1 km", 1, max, at_most=10)
 WIDE = 0.5  # m from the course, where a run is put off it on purpose
 AT_STATION = 0.25  # m along the course
 SHORTEST_HESITATION = 0.3  # s
-
-
-class Case(NamedTuple):
-    title: str
-    run: Callable[[Bench], None]
-    runs: int = 105  # for each seed
-    layouts: int = 3  # among which they are shared, each with a training of its own
-    peer: str | None = ""  # the case whose layouts and pure pursuit it shares; None for no peer
-    error_share: float | None = None  # the most cross-track error, as a percentage of the peer's
 
 
 def kilometre(bench: Bench, demonstrations: int) -> None:
@@ -234,7 +225,7 @@ def _replay(pilot: Pilot, observations: np.ndarray) -> Timer:
     return timer
 
 
-CASES = {
+CASES: dict[str, Case[Bench]] = {
     "km1": Case("1 km from 1 demonstration", partial(kilometre, demonstrations=1), 70, 1),
     "km3": Case("1 km from 3", partial(kilometre, demonstrations=3), 70, 1, "km1"),
     "km10": Case("1 km from 10", partial(kilometre, demonstrations=10), 70, 1, "km1", 40),

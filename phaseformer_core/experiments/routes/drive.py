@@ -150,6 +150,19 @@ class Drive:
         self.step += 1
 
 
+def place_on(course: Course, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a path (steps, 3) from the start of the course: the rows, and the distances off."""
+    log = np.zeros((len(poses), 11))
+    _record_all(log, np.zeros_like(poses), course.poses, poses)
+    return log[:, _ROW].astype(int), log[:, _ERROR]
+
+
+@kernel
+def _record_all(log: np.ndarray, zeros: np.ndarray, course: np.ndarray, poses: np.ndarray) -> None:
+    for step in range(len(poses)):
+        _record(log, zeros, course, poses[step], step, int(log[step - 1, _ROW]))
+
+
 @kernel
 def _advance(
     log: np.ndarray,
