@@ -15,6 +15,7 @@ from ...geometry import Pose, between, compose
 from ...sims.navigation.course import Course
 from ...sims.navigation.room import clearance
 from ..routes.bench import DEMONSTRATION, RUN, Draws
+from ..routes.drive import Pilot
 from ..routes.figures import FINISHED, Figure, rms, share
 from ..routes.pure_pursuit import PurePursuit
 from ..routes.report import OURS, PURE_PURSUIT, Measured, Results
@@ -93,7 +94,7 @@ class FloorBench(Draws):
         way, controller = taught.ways[0], taught.controller()
         first = taught.demos.select([0])
         frame = compose(first.states[0], between(way.start, (0.0, 0.0, 0.0)))
-        peers = {
+        peers: dict[str, Pilot] = {
             WHEELS_ALONE: Controller(taught.policy),
             PURE_PURSUIT: PurePursuit(first, LOOK_AHEAD),
         }

@@ -106,7 +106,8 @@ def run_study(study: Study[B], asked: Sequence[Job], workers: Workers) -> Report
         )
     distinct = list(dict.fromkeys(job for of_case in jobs.values() for job in of_case))
     done, problems = _do_jobs(study.do_job, distinct, workers)
-    contenders, lines, notes = (OURS, *study.peers), [], []
+    contenders, notes = (OURS, *study.peers), []
+    lines: list[Line] = []
     for name, of_case in jobs.items():
         case, results = study.cases[name], [done[job] for job in of_case if job in done]
         sides = {side: [r[side] for r in results if side in r] for side in contenders}
