@@ -35,9 +35,9 @@ def measure_envelope(
     length, embed = scales.length, Embedding(task, scales.radius, scales.units)
     points = embed(demos.states[:, task.robot_columns])
     spacing = min(_spacing(points[demos.episode_starts], np.array(names)), length)
-    uncovered = min(coverage.distance, length)
-    stray = 0.5 * length + (uncovered + spacing if coverage.is_added else max(uncovered, spacing))
-    metre = any(part.kind.in_body_frame for part in task.parts) / task.unit  # 0 with no base
+    uncovered = max(min(coverage.distance, length), spacing)
+    stray = 0.5 * length + (coverage.distance + spacing if coverage.is_added else uncovered)
+    metre = task.is_wheeled / task.unit
     steps = np.linalg.norm(_steps(points, demos), axis=1, keepdims=True)
     return Envelope(
         *_action_limits(task, demos, scales),

@@ -27,9 +27,9 @@ from .augmentation import mirror_actions, mirror_states
 from .score import action_scores
 
 BANDWIDTH = 0.1  # lengths, where the recipe gives none
-#: On a track, the least and the most by which a sample's tube is scaled. The network must hold the
-#: robot to millimetres, and also bring it back from as far as it may be resumed.
-TRACK_TUBE = 0.1, 6.0
+#: On a track, each sample's tube is scaled by up to the first, and down to the second times less.
+#: The network must hold the robot to millimetres, and bring it back from where it is resumed.
+TRACK_TUBE, TUBE_RANGE = 6.0, 60.0
 
 
 class Batch(NamedTuple):
@@ -105,7 +105,7 @@ class Sampler:
             aims[chosen] = table.states[(rows + np.minimum(later, table.steps_after[rows]))[chosen]]
         noise = random.standard_normal((size, len(self._tube)), np.float32)
         if recipe.inputs.track:
-            noise *= np.exp(random.uniform(*np.log(TRACK_TUBE), size=(size, 1)))
+            noise *= TRACK_TUBE * TUBE_RANGE ** -random.random((size, 1))
         errors = as_observations(self._task, self._tube * noise)
         features = np.empty((size, self.features), np.float32)
         actions = np.empty((size, recipe.actions.chunk, table.actions.shape[1]), np.float32)

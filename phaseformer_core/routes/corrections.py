@@ -25,7 +25,7 @@ def apply_correction(
     ends = metric.points(correction)[[0, -1], None]
     distances = [np.linalg.norm(metric.points(old) - ends, axis=2) for old in older]
     nearest = np.min([pair.min(axis=1) for pair in distances] or [[np.inf] * 2], axis=0)
-    reach = np.minimum(nearest + metric.widest_gap, FARTHEST * metric.scales.length)
+    reach = np.minimum(nearest + metric.widest_gap, FARTHEST * metric.length)
     results, is_used = list(older), False
     for index, pair in enumerate(distances):
         leaving, rejoining = (_passes(*end, metric) for end in zip(pair, reach, strict=True))
@@ -62,7 +62,7 @@ def _splice(
     first, backed = _back_up(points[: first + 1], metric.points(correction), metric)
     new = correction.select(slice(backed, None))
     # A wait at either end belongs to the route, whichever side of it the robot happened to stand.
-    for row in first + np.flatnonzero(old.pauses[first:last] >= LEAST_WAIT):
+    for row in (first + np.flatnonzero(old.pauses[first:last] >= LEAST_WAIT)).tolist():
         if np.linalg.norm(points[row:last] - points[last], axis=1).max() < metric.widest_gap / 2:
             last = row
             break

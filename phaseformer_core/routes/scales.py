@@ -22,6 +22,7 @@ class Scales:
     frequency: float  # 1/s: how briskly errors are corrected
     units: np.ndarray  # of each of the task's `robot_columns`
     response: Response
+    extent: float  # the diagonal of the box around all positions
 
 
 def measure_scales(task: Task, demos: Demonstrations, response: Response | None = None) -> Scales:
@@ -35,10 +36,11 @@ def measure_scales(task: Task, demos: Demonstrations, response: Response | None 
     held = states[:, np.array(task.moved_columns)[task.is_target]]
     steps = np.delete(np.diff(held, axis=0), demos.episode_ends[:-1] - 1, 0)
     speed = math.hypot(_rms(steps * task.rate), _rms(velocities[:, ~(task.is_target | is_turn)]))
-    length = max(min(_extent(states[:, task.position_columns]) / 4, 3 * speed), 0.02 / task.unit)
+    extent = _extent(states[:, task.position_columns])
+    length = max(min(extent / 4, 3 * speed), 0.02 / task.unit)
     turning = _rms(velocities[:, is_turn & ~task.is_target])
     frequency = min(max(1.5 * speed / length, turning), task.rate / 5)
-    return Scales(length, length / 2, max(speed, length / 30), frequency, units, response)
+    return Scales(length, length / 2, max(speed, length / 30), frequency, units, response, extent)
 
 
 def robot_units(task: Task, demos: Demonstrations) -> np.ndarray:

@@ -151,7 +151,7 @@ class Teaching:
 
     def _by_start(self, way: Way) -> list[Way]:
         """Split so that no run has to cross ground that was not shown to reach its track."""
-        reach = min(START_REACH * self.scales.length, self.task.tolerance or np.inf)
+        reach = min(START_REACH * self.metric.length, self.task.tolerance or np.inf)
         left, parts = way.members, []
         while len(left):
             starts = np.array([self.paths[i].points[0] for i in left])

@@ -11,6 +11,7 @@ KNOTS = 30  # to a length: the resolution at which trajectories are aligned
 #: In lengths. Between paths that are `WIDEST_GAP` apart, there may be an obstacle.
 NARROWEST_GAP, WIDEST_GAP = 0.1, 0.25
 SMALLEST_ROBOT = 0.5  # m across, with the clearance that a driver leaves; this caps the gap
+SLOW_BASE = 1.0  # m: the least length in a room, since a slow base is driven no more exactly
 
 
 class Trajectory(NamedTuple):
@@ -39,8 +40,10 @@ class Metric:
     """
 
     def __init__(self, task: Task, scales: Scales) -> None:
-        self.task, self.scales, self.spacing = task, scales, scales.length / KNOTS
-        self.widest_gap = WIDEST_GAP * scales.length
+        self.task, self.scales, self.length = task, scales, scales.length
+        if task.is_wheeled:
+            self.length = max(self.length, min(SLOW_BASE / task.unit, scales.extent / 4))
+        self.spacing, self.widest_gap = self.length / KNOTS, WIDEST_GAP * self.length
         if task.robot_part.entity.space.is_spatial:
             self.widest_gap = min(self.widest_gap, SMALLEST_ROBOT / task.unit)
         self.widest_gap = min(self.widest_gap, task.tolerance or np.inf)

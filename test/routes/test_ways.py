@@ -124,3 +124,9 @@ def test_a_correction_that_begins_or_ends_at_a_station_keeps_its_wait(start, end
     (track,) = corrected(episodes([(4, 0, 5), (9, 0)]), (start, 0, 0), marks).tracks
     assert len(track.consensus.corrections) == 1
     assert [wait.seconds for _, wait in track.consensus.waits] == pytest.approx([5], abs=0.3)
+
+
+def test_a_slow_base_that_is_driven_loosely_has_one_way_and_its_wait():
+    shown = episodes([(2, 0), (4, 1, 5), (5, 3)], 8, speed=0.12, spread=0.08)
+    routes = find_routes(demonstrations(shown), WHEELED)
+    assert len(routes) == 1 and [len(wait.episodes) for wait in routes.waits] == [8]
