@@ -120,7 +120,8 @@ def in_the_way(bench: FloorBench, is_person: bool) -> None:
         run = begin(way._replace(floor=floor), random, AT_THE_START)
         controller.reset()
         run.by_laser(controller, event)
-        bench.note(COLLISIONS, run.reason == "collision")
+        if run.reason != "far_start":  # which met nothing
+            bench.note(COLLISIONS, run.reason == "collision")
         wanted = ("blocked", GAVE_UP) if is_staying else ("finished", WENT_ON)
         bench.expect(run.outcome(way.course), *wanted)
 
@@ -160,15 +161,15 @@ def _other_spot(way: Way, random: Generator) -> Pose:
 _case = partial(Case[FloorBench], peer=None)  # the peers' runs share the job, and its training
 CASES = {
     "office60": _case("Offices, 60 m", partial(office, length=60), 36, 3),
-    "office500": _case("Offices, 500 m", partial(office, length=500), 5, 1),
+    "office500": _case("Offices, 500 m", partial(office, length=500), 10, 1),
     "log60": _case("The log's floor, 60 m", partial(logged, length=60), 16, 2),
-    "log500": _case("The log's floor, up to 500 m", partial(logged, length=500), 3, 1),
+    "log500": _case("The log's floor, up to 500 m", partial(logged, length=500), 6, 1),
     "loops": _case("Laps of four rooms", partial(office, length=50, rooms=2), 10, 1),
     "fork": _case("A fork", fork, 10, 1),
     "named": _case("Three named routes", named, 12, 1),
-    "elsewhere": _case("Starting elsewhere", elsewhere, 100, 1),
-    "corridor": _case("A bare corridor", partial(featureless, layout=floors.corridor), 10, 1),
-    "hall": _case("An open hall", partial(featureless, layout=floors.hall), 10, 1),
+    "elsewhere": _case("Starting elsewhere", elsewhere, 300, 3),
+    "corridor": _case("A bare corridor", partial(featureless, layout=floors.corridor), 12, 3),
+    "hall": _case("An open hall", partial(featureless, layout=floors.hall), 12, 3),
     "faults": _case("Spinning wheels, and no scans", faults, 20, 1),
     "box": _case("A box in the way", partial(in_the_way, is_person=False), 168, 2),
     "person": _case("A person steps in", partial(in_the_way, is_person=True), 168, 2),
