@@ -95,6 +95,17 @@ def _is_chance(count: int, passing: int, others: int, warps: np.ndarray) -> bool
     return count < passing and bdtrc(count - 1, passing, each) * places > CHANCE
 
 
+def _by_knot(trajectories: Sequence[Trajectory], warps: np.ndarray) -> list[np.ndarray]:
+    """Of every pause, in order along the way: its trajectory, step, knot and seconds."""
+    columns = []
+    for owner, (trajectory, warp) in enumerate(zip(trajectories, warps, strict=True)):
+        rows = np.flatnonzero(trajectory.pauses)
+        knots = np.searchsorted(warp, rows).clip(0, len(warp) - 1)
+        columns.append((np.full(len(rows), owner), rows, knots, trajectory.pauses[rows]))
+    joined = [np.concatenate(column) for column in zip(*columns, strict=True)]
+    return [column[np.argsort(joined[2], kind="stable")] for column in joined]
+
+
 def shared_waits(
     trajectories: Sequence[Trajectory], warps: np.ndarray, present: np.ndarray
 ) -> list[Wait]:
@@ -102,15 +113,7 @@ def shared_waits(
 
     `warps` is each one's step at each knot, and `present` whether it passes there: (count, knots).
     """
-    owners, rows = np.array(
-        [(i, row) for i, t in enumerate(trajectories) for row in np.flatnonzero(t.pauses)], int
-    ).reshape(-1, 2).T  # fmt: skip
-    pairs = list(zip(owners.tolist(), rows.tolist(), strict=True))
-    knots = np.array([np.searchsorted(warps[i], row) for i, row in pairs], int)
-    knots = knots.clip(0, warps.shape[1] - 1)
-    seconds = np.array([trajectories[i].pauses[row] for i, row in pairs])
-    order = np.argsort(knots, kind="stable")
-    owners, rows, knots, seconds = owners[order], rows[order], knots[order], seconds[order]
+    owners, rows, knots, seconds = _by_knot(trajectories, warps)
     lows, highs = np.searchsorted(knots, [knots - NEAR, knots + NEAR])
     free, waits = present[owners, knots], []
     for seed in np.lexsort((-seconds, lows - highs)):
@@ -122,7 +125,7 @@ def shared_waits(
         near = near[np.argsort(unlike, kind="stable")]
         chosen = near[np.unique(owners[near], return_index=True)[1]]
         length, passing = float(np.median(seconds[chosen])), present[:, knots[seed]].sum()
-        alike = (seconds > length / 2).sum() - len(chosen)
+        alike = (free & (seconds > length / 2)).sum() - len(chosen)
         is_meant = length >= LONE_WAIT if passing == 1 else 2 * len(chosen) > passing
         if is_meant and not _is_chance(len(chosen), passing, alike, warps):
             free[chosen] = False

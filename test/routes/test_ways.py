@@ -130,3 +130,11 @@ def test_a_slow_base_that_is_driven_loosely_has_one_way_and_its_wait():
     shown = episodes([(2, 0), (4, 1, 5), (5, 3)], 8, speed=0.12, spread=0.08)
     routes = find_routes(demonstrations(shown), WHEELED)
     assert len(routes) == 1 and [len(wait.episodes) for wait in routes.waits] == [8]
+
+
+def test_a_wait_that_most_make_is_kept_among_many_that_all_do():
+    stations = [(x, 0, 3) for x in range(2, 14, 2)]
+    demos = demonstrations(
+        episodes([*stations, (14, 0, 3), (16, 0)], 2), episodes([*stations, (16, 0)], 1, 1)
+    )
+    assert [len(wait.episodes) for wait in find_routes(demos, WHEELED).waits] == [3] * 6 + [2]
