@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..localisation.drift import Drift
 from ..localisation.scan_map import ScanMap
 from ..task import Task
 from .scans import Scans
@@ -45,6 +46,8 @@ class Demonstrations:
     scan_map: ScanMap | None = (
         None  # what `register` made of the scans; the states are in its frame
     )
+    zero: str = ""  # set by a reader whose poses are wheel odometry: what they count from
+    drift: Drift | None = None  # of that odometry, once its episodes have been anchored
 
     def __post_init__(self) -> None:
         if not self.labels:

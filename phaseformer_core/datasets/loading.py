@@ -11,11 +11,12 @@ from ..task import Task, load_task
 from .base import Reader, ReadOptions, WrongTask
 from .demonstrations import Demonstrations
 from .notes import Notes
-from .ordering import oldest_first
+from .ordering import by_time, oldest_first
 from .scans import Scans
 from .search import Dataset, Paths, find_datasets
 from .size_limits import MAX_SCAN_VALUES, MAX_VALUES, check_size
 from .task_filter import filter_by_task
+from .wheel_odometry import anchor_episodes
 
 
 def load_demonstrations(
@@ -109,7 +110,10 @@ def _join(
     joined = Demonstrations.from_episodes(
         episodes, task.rate, notes, labels=labels, scans=scans if any(scans) else ()
     )
-    return joined.select(oldest_first([d for d, demos in read for _ in demos.labels], labels))
+    sources = [(dataset, demos.zero) for dataset, demos in read for _ in demos.labels]
+    order = oldest_first([dataset for dataset, _ in sources], labels)
+    joined, (datasets, zeros) = joined.select(order), zip(*(sources[i] for i in order), strict=True)
+    return anchor_episodes(joined, zeros, by_time(datasets), task) if any(zeros) else joined
 
 
 def _infer(datasets: list[Dataset]) -> Task:

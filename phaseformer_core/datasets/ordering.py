@@ -15,8 +15,7 @@ def oldest_first(sources: Sequence[Dataset], labels: Sequence[EpisodeLabel]) -> 
     """
     if not any(label.is_correction for label in labels):
         return list(range(len(labels)))
-    times = _times(list(dict.fromkeys(sources)))
-    order = sorted(range(len(labels)), key=lambda index: times[sources[index]])
+    order = by_time(sources)
     # A correction is newer than some demonstration of its route, whatever a clock has said.
     taught: set[str] = set()
     early = set()
@@ -27,6 +26,12 @@ def oldest_first(sources: Sequence[Dataset], labels: Sequence[EpisodeLabel]) -> 
         elif not (route in taught or "" in taught):
             early.add(index)
     return sorted(order, key=early.__contains__)
+
+
+def by_time(sources: Sequence[Dataset]) -> list[int]:
+    """The order in which episodes were made, given the dataset of each."""
+    times = _times(list(dict.fromkeys(sources)))
+    return sorted(range(len(sources)), key=lambda index: times[sources[index]])
 
 
 def _times(datasets: list[Dataset]) -> dict[Dataset, float]:

@@ -4,6 +4,7 @@ import math
 import re
 
 SETTLED = 1.0  # s for which a frame must have stayed the same before a start
+ABSOLUTE_FLAG = "_absolute"  # a hidden topic under a simulator's poses, which do not drift
 _FIXED = re.compile("map|world|earth|utm|mocap|vicon|optitrack|qualisys")
 
 

@@ -5,6 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
+from ..localisation.drift import Drift, describe_drift, drift_warnings
 from ..task import Task
 from .summary import Pause, Routes
 
@@ -53,6 +54,7 @@ class Diagnosis(TypedDict):
     waits: list[PauseFacts]
     hesitations: list[PauseFacts]
     corrections: list[int]
+    drift: Drift | None
     constant_channels: list[str]
     notes: list[str]
     warnings: list[str]
@@ -97,9 +99,14 @@ def diagnose(demos: Demonstrations, task: Task, routes: Routes) -> Diagnosis:
         "waits": [_pause_facts(pause, routes) for pause in routes.waits],
         "hesitations": [_pause_facts(pause, routes) for pause in routes.hesitations],
         "corrections": [n for n, label in enumerate(demos.labels, 1) if label.is_correction],
+        "drift": demos.drift,
         "constant_channels": [n for n, span in zip(names, ranges, strict=True) if span < 1e-9],
         "notes": list(demos.notes),
-        "warnings": [*routes.notes, *_warnings(demos, task, routes, identical)],
+        "warnings": [
+            *routes.notes,
+            *drift_warnings(demos.drift),
+            *_warnings(demos, task, routes, identical),
+        ],
     }
 
 
@@ -118,6 +125,8 @@ def describe(facts: Diagnosis) -> str:
     ]
     if facts["corrections"]:
         rows.append(("Corrections", "episodes " + ", ".join(map(str, facts["corrections"]))))
+    if facts["drift"]:
+        rows.append(("Drift", describe_drift(facts["drift"])))
     if facts["constant_channels"]:
         rows.append(("Constant", ", ".join(facts["constant_channels"])))
     rows += [("Note", note) for note in facts["notes"]]

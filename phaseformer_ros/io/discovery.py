@@ -10,6 +10,7 @@ from rclpy.topic_endpoint_info import TopicEndpointInfo
 from rclpy.validate_topic_name import validate_topic_name
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.frames import ABSOLUTE_FLAG
 from phaseformer_core.messages import MESSAGE_TYPES, action_types, short_names, state_types
 from phaseformer_core.robot.drivers import GraphNode, Wiring
 from phaseformer_core.task import Part, Task
@@ -86,7 +87,7 @@ class StateTopic(Topic):
     @property
     def absolute_flag(self) -> str:
         """A hidden topic. By advertising it, a simulator says that its poses need no origin."""
-        return f"{self.name}/_absolute"
+        return f"{self.name}/{ABSOLUTE_FLAG}"
 
     def is_absolute(self) -> bool:
         """Whether it is published only by our simulator, whose `odom` is the room itself."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ...errors import InputError
+from ...localisation.frames import ABSOLUTE_FLAG, is_odometry
 from ...messages.scan import SCAN_TOPIC, SCAN_TYPE
 from ...messages.tf import TF_TYPE
 from ...robot.route_state import RouteState
@@ -29,6 +30,7 @@ from .track import Track
 
 # Roles of the tables that are not the task's.
 POLICY, SIDEWAYS, SCANS = "/policy", "/sideways", "/scans"
+ODOMETRY = "nav_msgs/msg/Odometry"
 
 
 class Collector:
@@ -39,8 +41,8 @@ class Collector:
 
     def __init__(self, task: Task, topics: Mapping[str, str], source: object) -> None:
         self._task, self._source, self._streams = task, source, streams_of(task)
-        self._has_laser = task.robot_part.kind.in_body_frame
-        roles = [*self._streams, *[SCAN_TOPIC] * self._has_laser]
+        self._is_base = task.robot_part.kind.in_body_frame
+        roles = [*self._streams, *[SCAN_TOPIC] * self._is_base]
         if unknown := set(topics) - set(roles):
             raise InputError(
                 f"--topic {min(unknown)}=...: task {task.name} has no such entity or action; "
@@ -55,15 +57,16 @@ class Collector:
         self._count = self._kept = self._epoch = 0
         self.latest = 0  # ns, the arrival of the last state or command
         self.label: Label | None = None
-        # Both are known once `runs` has begun.
+        # These are known once `runs` has begun.
         self.frame = ""  # of the entities, if any names one
         self.frame_changes: list[str] = []  # in words
+        self.is_odometry = False  # whether the robot is a base whose poses drift with its wheels
 
     def wants(self, topic: str, type_name: str) -> bool:
         """Whether a topic could carry something that the task needs."""
         name, is_ours = absolute(topic), self._topics.wants(topic, type_name)
         if type_name == SCAN_TYPE:
-            return self._has_laser and self._scan_topic in ("", name)
+            return self._is_base and self._scan_topic in ("", name)
         if type_name == TF_TYPE:
             return namespace_of(name) is not None
         is_said = topic == LABEL_TOPIC or name.endswith(TOPICS)
@@ -119,6 +122,10 @@ class Collector:
         one = OneFrame(self._task, tf, self._topics.frame_names, spatial, self._source)
         one.apply(tables, notes)
         self.frame, self.frame_changes = one.frame, one.changes
+        present, topic = self._topics.present, topics[self._task.robot]
+        is_typed = present.get(topic) == ODOMETRY and not self._task.fixed_frame
+        is_exact = f"{topic}/{ABSOLUTE_FLAG}" in present
+        self.is_odometry = self._is_base and is_odometry(one.frame, is_typed) and not is_exact
         if self.label and (origin := self.label.origin):
             for role, rows in tables.items():
                 rows[:, VALUES:] = to_task_frame(rows[:, VALUES:], self._streams[role], origin)

@@ -1,6 +1,9 @@
 """Converts one bag, whole or split over several files, to demonstrations."""
 
+from dataclasses import replace
+
 from ...errors import InputError
+from ...localisation.start_places import UNMARKED
 from ...task import Task
 from ..base import Files, ReadOptions
 from ..demonstrations import Demonstrations
@@ -36,7 +39,16 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
         more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
         notes.say(f"{source}: {outages[0]}{more}")
     frame = "" if collector.label and collector.label.origin else collector.frame
-    return join_cuts(cuts, task, frame) if cuts else None
+    return replace(join_cuts(cuts, task, frame), zero=_zero(collector, task)) if cuts else None
+
+
+def _zero(collector: Collector, task: Task) -> str:
+    """What a base's poses count from if they are wheel odometry, or else ""."""
+    if not collector.is_odometry:
+        return ""
+    if label := collector.label:  # The recorder needs no mark only from a simulator.
+        return f"mark {label.origin}" if label.origin else ""
+    return "" if task.simulator else UNMARKED
 
 
 def demonstrated_runs(collector: Collector, task: Task, notes: Notes) -> list[Run]:
