@@ -206,6 +206,11 @@ class Task(Settings, frozen=True, dict=True):
         return self.robot_part.kind.in_body_frame
 
     @property
+    def takes_scans(self) -> bool:
+        """Whether a laser is of use: to a wheeled base whose task is in metres."""
+        return self.is_wheeled and self.unit == 1
+
+    @property
     def passive(self) -> list[str]:
         """The entities that no part of the action moves."""
         return [name for name in self.entities if name not in (part.name for part in self.parts)]

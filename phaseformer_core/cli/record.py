@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--namespace", default="", help="the robot's namespace")
     add("--viewer", action=switch, help="open the window (default: if there is a display)")
     add("--max-speed", type=float, help="in m/s, of driving from the window")
+    add("--no-laser", dest="laser", action="store_false", help="record no scans")
     add("--use-sim-time", action="store_true", help="the robot follows /clock")
 
 

@@ -48,5 +48,6 @@ class Frames:
         """What forbids a start, with the remedy, or nothing."""
         if self.mixed:
             each = ", ".join(f"{name} in `{frame}`" for name, frame in self._frames.items())
-            return f"the entities are in different frames ({each}); publish them all in one"
+            fix = "publish them all in one, or TF between them"
+            return f"the entities are in different frames ({each}); {fix}"
         return self.change if now - self._changed < SETTLED else ""

@@ -13,6 +13,7 @@ from ..files import cache_folder, replacing
 from ..geometry import between, compose
 from ..spaces import Space
 from ..task import Part, Pose, Task
+from .poses import between_poses
 
 if TYPE_CHECKING:
     from ..runtime.policy_file import Policy
@@ -25,6 +26,8 @@ class _Mark(msgspec.Struct, frozen=True):
     pose: Pose  # in odometry, in metres
     sources: frozenset[str]
     frame: str | None = None
+    is_used: bool = False  # by a run or a recording, since which the wheels have drifted
+    anchor: Pose | None = None  # what it was used as
 
 
 class Origin:
@@ -33,12 +36,13 @@ class Origin:
     The mark is kept in a file named after `topic`, for every process on this computer. It holds
     while the topic's `sources` (the publishers' identities) are those that it was made with: a
     restarted driver has a new identity, and a new zero. The `anchor` is the task's `origin` unless
-    another is given.
+    another is given. A mark that has been used keeps the anchor that it had then.
     """
 
     def __init__(self, task: Task, topic: str, anchor: Pose | None = None) -> None:
         self._task = task
-        self.anchor = tuple(map(float, anchor or task.origin))
+        self.anchor = anchor or task.origin
+        self._mark: _Mark | None = None
         name = hashlib.sha256(topic.encode()).hexdigest()[:16]
         self._path = cache_folder() / "origins" / f"{name}.json"
         self.transform: Pose | None = None  # anchor · mark⁻¹
@@ -55,10 +59,13 @@ class Origin:
         if not all(map(math.isfinite, pose)):
             raise InputError("the pose is not finite; check the localisation")
         unit = self._task.unit
-        with replacing(self._path) as path:
-            mark = _Mark((pose[0] * unit, pose[1] * unit, pose[2]), sources, frame)
-            path.write_bytes(msgspec.json.encode(mark))
+        self._write(_Mark((pose[0] * unit, pose[1] * unit, pose[2]), sources, frame))
         self.refresh(sources, frame)
+
+    def use(self) -> None:
+        """The mark goes on holding, but no further run may start from it."""
+        if self._mark and not self._mark.is_used:
+            self._write(msgspec.structs.replace(self._mark, is_used=True, anchor=self.anchor))
 
     def refresh(self, sources: frozenset[str], frame: str = "") -> None:
         """Take up the latest mark, whichever process made it. Call it between episodes only."""
@@ -71,18 +78,25 @@ class Origin:
         if mark and sources <= mark.sources and mark.frame in (frame, None):
             (x, y, yaw), unit = mark.pose, self._task.unit
             inverse = between((x / unit, y / unit, yaw), (0.0, 0.0, 0.0))
-            self.transform, self.lost = compose(self.anchor, inverse), False
+            x, y, yaw = map(float, mark.anchor or self.anchor)
+            self.transform, self.lost, self._mark = compose((x, y, yaw), inverse), False, mark
         elif self.marked:
-            self.transform, self.lost = None, True
+            self.transform, self.lost, self._mark = None, True, None
         self.lapsed = mark is not None and not self.marked
 
-    def problem(self, needed: bool) -> str:
-        """Why poses are not in the task's frame, with the remedy. Odometry has a mark `needed`."""
-        remedy = "put the robot on its mark, where the first route begins, and call set_origin"
+    def problem(self, needed: bool, fresh: bool = False) -> str:
+        """Why poses are not in the task's frame, with the remedy.
+
+        Odometry has a mark `needed`, and for the start of a run, a `fresh` one.
+        """
+        route = "the route" if fresh else "the first route"
+        remedy = f"put the robot on its mark, where {route} begins, and call set_origin"
         if self.lost or (needed and self.lapsed):
             return f"the odometry has restarted since the origin was marked; {remedy}"
         if needed and not self.marked:
             return f"the pose is odometry, and no origin is marked; {remedy}"
+        if needed and fresh and self._mark and self._mark.is_used:
+            return f"wheels drift, so each run needs a fresh mark; {remedy}"
         return ""
 
     def to_task(self, state: State, space: Space) -> State:
@@ -97,6 +111,11 @@ class Origin:
         inverse = (x, y, yaw) if part.kind.is_target else (0.0, 0.0, yaw)
         return part.entity.space.transform(inverse, action)
 
+    def _write(self, mark: _Mark) -> None:
+        with replacing(self._path) as path:
+            path.write_bytes(msgspec.json.encode(mark))
+        self._mark = mark
+
 
 def robot_states(task: Task, states: np.ndarray) -> np.ndarray:
     """The robot's own values, out of a policy's starts or tracks, which cover all that it moves."""
@@ -105,16 +124,18 @@ def robot_states(task: Task, states: np.ndarray) -> np.ndarray:
     return states[..., first : first + columns.stop - columns.start]
 
 
-def anchor_of(policy: "Policy") -> Pose:
-    """The pose, in the policy's frame, of a robot that stands on its mark.
+def anchor_of(policy: "Policy", route: str = "") -> Pose:
+    """The pose, in the policy's frame, of a robot that stands on the mark of a route, or of any.
 
-    A policy has one mark, however many places its routes begin in. It is the task's origin if any
-    route starts around that. Otherwise it is the most central start of the first route.
+    That is the task's origin if the starts lie around it. Otherwise it is the most central start
+    of the route, by default the first.
     """
     task, envelope = policy.description.task, policy.description.envelope
     if not task.robot_part.entity.space.is_oriented:
         return task.origin
-    poses = np.vstack([task.origin, robot_states(task, policy.tensors["starts"])])
+    ways = policy.tensors["start_routes"].astype(int)
+    own = np.array([route in ("", way.route) for way in policy.description.ways])[ways]
+    poses = np.vstack([task.origin, robot_states(task, policy.tensors["starts"][own])])
     headings = envelope.radius * np.exp(1j * poses[:, 2])
     points = np.column_stack([poses[:, :2], headings.real, headings.imag])
     origin, starts = points[0], points[1:]
@@ -122,9 +143,22 @@ def anchor_of(policy: "Policy") -> Pose:
     among = np.linalg.norm(origin - starts[central]) <= spread + ON_THE_MARK / task.unit
     if among and np.linalg.norm(starts - origin, axis=1).min() <= envelope.start:
         return task.origin
-    first = starts[policy.tensors["start_routes"].argmin()]
+    first = starts[ways[own].argmin()]
     x, y, yaw = poses[1 + _starts_around(first, starts, 2 * envelope.start)[0]].tolist()
     return x, y, yaw
+
+
+def route_anchors(policy: "Policy") -> dict[str, Pose]:
+    """By route. If all begin in one place, the route need not be known: "" has that place too."""
+    anchors = {route: anchor_of(policy, route) for route in policy.description.routes}
+    usual, envelope = anchor_of(policy), policy.description.envelope
+    apart = (between_poses(np.array(usual), np.array(each)) for each in anchors.values())
+    if all(
+        math.hypot(x, y, envelope.radius * math.remainder(yaw, math.tau)) <= envelope.start
+        for x, y, yaw in apart
+    ):
+        return dict.fromkeys(["", *anchors], usual)
+    return anchors
 
 
 def _starts_around(point: np.ndarray, starts: np.ndarray, reach: float) -> tuple[int, float]:

@@ -1,6 +1,7 @@
 """Planar rigid motion for whole arrays of poses, (..., 3). `geometry` does it for one pose."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 def move_points(poses: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -18,3 +19,10 @@ def between_poses(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a⁻¹ · b: `b` as seen from `a`. The heading is not wrapped."""
     change = b - a
     return np.concatenate([move_points(a * (0, 0, -1), change), change[..., 2:]], axis=-1)
+
+
+def frame_between(pose: ArrayLike, other: ArrayLike) -> tuple[float, float, float]:
+    """pose · other⁻¹: given one body's pose in two frames, where the second is in the first."""
+    inverse = between_poses(np.asarray(other, float), np.zeros(3))
+    x, y, yaw = compose_poses(np.asarray(pose, float), inverse).tolist()
+    return x, y, yaw

@@ -5,7 +5,7 @@ map → odom up to a second ahead, so a link counts as fresh while its stamp goe
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +31,12 @@ def matrix_of(pose: SpatialPose) -> np.ndarray:
             (0, 0, 0, 1),
         ]
     )
+
+
+def spatial_pose(pose: Sequence[float], unit: float = 1.0) -> SpatialPose:
+    """A point or a pose on the floor, with lengths in `unit` metres, in three dimensions."""
+    x, y, yaw = [*pose, 0.0][:3]
+    return x * unit, y * unit, 0.0, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)
 
 
 def planar_pose(matrix: np.ndarray, unit: float = 1.0) -> Pose:
@@ -78,7 +84,7 @@ class TransformTree:
         return max([0.0, *(now - link.advanced for links in path for link in links)])
 
     def gives_pose(
-        self, transforms: Iterable[Transform], frame: str, seen_from: str
+        self, transforms: Sequence[Transform], frame: str, seen_from: str
     ) -> Transform | None:
         """The one of a message's `transforms` that makes a new reading of `frame`, if any.
 

@@ -1,15 +1,20 @@
-"""The checks of `phaseformer doctor` that need no ROS: rate, lag, clock, timeout and e-stop."""
+"""The checks of `phaseformer doctor` that need no ROS."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..localisation.transforms import planar_pose
 from .lag import lag_problem
+from .scan_feed import STALE
 from .supervisor import TIMEOUT
 
 SKEW = 0.25  # s; half of the usual timeout of a base
 LEAST_TIMEOUT = 0.2  # s; a command is repeated every 0.1 s, and its stamp may be as old again
+FEW_RETURNS = 20
+TILT = 10.0  # degrees; a laser that leans more sees the floor or passes over people
 
 
 class Finding(NamedTuple):
@@ -38,6 +43,25 @@ def judge_lag(seconds: float) -> Finding:
     if seconds > TIMEOUT / 2:
         return Finding("lag", "fail" if seconds > TIMEOUT else "warn", lag_problem(seconds))
     return Finding("lag", "ok", "observations keep up with their stamps")
+
+
+def judge_laser(
+    topic: str, arrivals: Sequence[float], returns: int, mounting: np.ndarray
+) -> Finding:
+    """`returns` are those of the latest scan, and `mounting` is the (4, 4) pose on the base."""
+    x, y, yaw = planar_pose(mounting)
+    gaps = np.diff(arrivals) if len(arrivals) > 1 else np.array([math.inf])
+    seen = f"{topic}: {1 / gaps.mean():.1f} Hz, {returns} returns, mounted at ({x:.2f}, {y:.2f}) m"
+    seen += f" and {math.degrees(yaw):.0f}°" + ", upside down" * bool(mounting[2, 2] < 0)
+    if gaps.max() > STALE:
+        return Finding(
+            "laser", "fail", f"{seen}; a gap of {STALE:g} s stops the robot, so scan faster"
+        )
+    if abs(mounting[2, 2]) < math.cos(math.radians(TILT)):
+        return Finding("laser", "warn", f"{seen}; it is not level, so check its TF")
+    if returns < FEW_RETURNS:
+        return Finding("laser", "warn", f"{seen}; uncover it, or begin nearer to walls")
+    return Finding("laser", "ok", seen)
 
 
 def judge_reference_timeout(controller: str, seconds: float) -> Finding:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import locate
-from ..settings import Positive, Settings, convert, read_yaml
-from ..task import Part, Task
+from ..messages.scan import SCAN_TOPIC
+from ..settings import Number, Positive, Settings, convert, read_yaml
+from ..task import Part, Pose, Task
 
 SIDEWAYS = 1  # the axis of a pose
 
@@ -16,6 +17,7 @@ class Preset(Settings, frozen=True):
     task: str = ""  # to record and check this robot with, where none is given
     pose_topic: str = ""
     command_topic: str = ""
+    scan_topic: str = ""  # by default `scan`
     teleop_topics: tuple[str, ...] = ()  # inputs of a mux, beside the command topic itself
     estop_topics: tuple[str, ...] = ("estop",)
     max_speed: Positive | None = None  # m/s
@@ -23,11 +25,14 @@ class Preset(Settings, frozen=True):
     stops_itself: bool = False  # whether the base brakes when commands cease
     moves_sideways: bool = True  # false if it is known to ignore linear.y
     stamp_commands: bool = False  # by the base's own clock, for one that warns of a zero stamp
+    footprint: Positive | tuple[tuple[Number, Number], ...] | None = None  # m: a radius, or corners
+    laser_mounting: Pose | None = None  # x, y and yaw on the base, for a robot with no TF
 
     def remappings(self, task: Task) -> dict[str, str]:
         """From the task's topics to this robot's."""
         pairs = {task.state_topic(task.robot): self.pose_topic}
         pairs[task.robot_part.topic] = self.command_topic
+        pairs[SCAN_TOPIC] = self.scan_topic
         return {ours: theirs for ours, theirs in pairs.items() if theirs and theirs != ours}
 
     def needs_watchdog(self, task: Task, part: Part) -> bool:

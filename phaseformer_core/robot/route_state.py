@@ -20,6 +20,9 @@ class RouteState(msgspec.Struct, frozen=True):
     since: int = 0  # when the latest leg began
     stamp: int = 0  # when this was sent
     origin: Pose | None = None  # a pose in the policy's frame is this composed with the topic's
+    correction: Pose | None = None  # the same, where scans give it and no mark
+    matched: float | None = None  # the share of the latest scan that lies on the map
+    held: bool = False  # whether an obstacle is in the way
 
     @property
     def is_taken_over(self) -> bool:

@@ -11,6 +11,7 @@ from ..task import Pose
 from .lag import lag_problem
 from .placement import resume_refusal, start_refusal
 from .route_state import RouteState
+from .scan_feed import ScanFeed
 
 if TYPE_CHECKING:
     from ..runtime.controller import Controller
@@ -21,6 +22,8 @@ STOPS = 4  # copies of the stop, one a tick: enough for a lossy link, too few to
 LONGEST_STEP = 10  # timeouts; a clock that moves further between two readings has jumped
 LET_GO = 0.5  # s without a person's command after which a run may resume
 IN_FLIGHT = 0.05  # s after which a command that was sent has arrived
+SEARCHING = 0.5  # s between searches for an idle robot that scans have not found
+HELD, HELD_FOR = 0.25, 0.5  # below this share of its speed for so many s, an obstacle holds it
 #: Why a run that has stopped for one of these reasons cannot resume.
 FINAL = {
     "": "nothing has been started",
@@ -37,6 +40,7 @@ class Supervisor:
     `now` is a steady clock, and decides what is stale. `clock` is the robot's time, which may be
     simulated, and sets the pace. Both are in seconds. In `lockstep` the world waits for each
     command, so nothing is ever stale, and each observation gets exactly one command.
+    `scans` must have been given each observation's pose before `observe` is.
     """
 
     def __init__(
@@ -46,11 +50,12 @@ class Supervisor:
         announce: Callable[[], None],
         timeout: float = TIMEOUT,
         lockstep: bool = False,
+        scans: ScanFeed | None = None,
     ) -> None:
         self._controller, self._send, self._announce = controller, send, announce
         self.timeout, self._lockstep = math.inf if lockstep else timeout, lockstep
         self.running, self.reason, self.phase, self.episode = False, "", 0.0, 0
-        self._observation: Sequence[float] = ()
+        self.observation: Sequence[float] = ()
         self._observed = self._sent = self._clock_moved = -math.inf
         self._clock = self._lag = 0.0
         self._previous: float | None = None  # the clock at this episode's latest observation
@@ -58,6 +63,10 @@ class Supervisor:
         self._stops_left = 0
         self.chosen = ""  # the route of the next start; by default the nearest
         self._leg, self._resumed, self._person_drove = 0, False, -math.inf
+        self._scans, self._searched, self._held = scans, -math.inf, 0.0
+        self._has_sensed = False  # whether `sense` has given this step its scan
+        if scans:  # A laser may appear at any time, and nothing may compile then.
+            controller.start_distance(np.zeros(controller.task.state_size), scan=np.empty((0, 2)))
 
     @property
     def state(self) -> str:
@@ -69,7 +78,7 @@ class Supervisor:
         return self._stops_left > 0
 
     def route_state(self, now: float, origin: Pose | None) -> RouteState:
-        controller = self._controller
+        controller, found = self._controller, self._controller.localisation
         return RouteState(
             self.state,
             controller.route,
@@ -81,6 +90,9 @@ class Supervisor:
             leg=self._leg,
             resumed=self._resumed,
             origin=origin,
+            correction=controller.correction,
+            matched=round(found.matched, 2) if found else None,
+            held=self.running and self._held > HELD_FOR,
         )
 
     def choose(self, route: str) -> None:
@@ -90,14 +102,17 @@ class Supervisor:
         self._controller.policy.description.route_number(route)
         self.chosen = route
 
-    def refusal(self, now: float) -> str:
-        """Why an episode cannot start now, with the remedy; empty if it can."""
+    def refusal(self, now: float, search: bool = True) -> str:
+        """Why an episode cannot start now, with the remedy; empty if it can.
+
+        With no `search` of the latest scan, it is quick, and goes by the pose that is followed.
+        """
         if self.running:
             return "already running"
         if self._lockstep:
             return ""
         return self._sensor_problem(now) or start_refusal(
-            self._controller, self._observation, self.chosen
+            self._controller, self.observation, self.chosen, self._latest_scan() if search else None
         )
 
     def resume_refusal(self, now: float) -> str:
@@ -113,7 +128,9 @@ class Supervisor:
             return f"this run is on route {route}, not {self.chosen}; set `route` back, or start"
         if now - self._person_drove < LET_GO:
             return "somebody is still driving; let go of the teleop, and resume again"
-        return self._sensor_problem(now) or resume_refusal(self._controller, self._observation)
+        return self._sensor_problem(now) or resume_refusal(
+            self._controller, self.observation, self._latest_scan()
+        )
 
     def start(self, seed: int = 0) -> None:
         """Begin at the next observation. Ask `refusal` first."""
@@ -140,15 +157,23 @@ class Supervisor:
         """
         if not self._lockstep:
             self._check_time(now, clock)
-        self._observation, self._observed, self._lag = observation, now, lag
+        self.observation, self._observed, self._lag = observation, now, lag
         if lag > self.timeout:
             self.stop("stale_observation")
         if not math.isfinite(sum(observation)):
             self.stop("nan")
         if not self.running:
+            self._follow(observation, now)
             return None
         previous, self._previous = self._previous, clock
         return 1 / self._controller.task.rate if previous is None else clock - previous
+
+    def sense(self, observation: Sequence[float], dt: float) -> tuple[list[float], float] | None:
+        """What a phase estimator must know before `act`: the observation as scans correct it, and
+        the share of its speed that obstacles leave the robot. None if its place is unknown."""
+        placed = self._controller.sense(observation, dt, self._take_scan())
+        self._has_sensed = True
+        return None if placed is None else (placed.tolist(), self._controller.speed_scale)
 
     def act(
         self, observation: Sequence[float], dt: float, now: float, phase: float | None = None
@@ -158,8 +183,11 @@ class Supervisor:
             self.stop("nan")
         if not self.running:
             return
-        step = self._controller.step(np.array(observation), dt, phase)
+        scan, self._has_sensed = None if self._has_sensed else self._take_scan(), False
+        step = self._controller.step(np.array(observation), dt, phase, scan)
         self.phase = step.phase
+        if self._scans:
+            self._held = self._held + dt if self._controller.speed_scale < HELD else 0.0
         if step.done:
             self.stop(step.reason)
             return
@@ -167,6 +195,11 @@ class Supervisor:
         self._action, self._sent = step.action, now
         if self._lockstep:
             self._announce()
+
+    def excuse(self, now: float, clock: float) -> None:
+        """Call after a search along the route, which takes long, but leaves the robot standing."""
+        self._observed = self._clock_moved = now
+        self._clock, self._previous = clock, None
 
     def tick(self, now: float, clock: float) -> None:
         """Call often, whether or not anything arrives."""
@@ -199,7 +232,25 @@ class Supervisor:
     def _set_off(self, resumed: bool) -> None:
         self.running, self.reason, self._leg, self._resumed = True, "", self._leg + 1, resumed
         self._previous, self._action, self._stops_left = None, None, 0
+        self._held, self._has_sensed = 0.0, False
         self._announce()
+
+    def _take_scan(self) -> np.ndarray | None:
+        return self._scans.take() if self._scans else None
+
+    def _latest_scan(self) -> np.ndarray | None:
+        return self._scans.latest() if self._scans else None
+
+    def _follow(self, observation: Sequence[float], now: float) -> None:
+        """Keep up with a robot that no episode drives."""
+        scan, controller = self._take_scan(), self._controller
+        if self._lockstep or not math.isfinite(sum(observation)):
+            return
+        if controller.localisation:
+            controller.localise(observation, scan)
+        elif scan is not None and now > self._searched + SEARCHING:
+            self._searched = now
+            controller.localise(observation, scan)
 
     def _sensor_problem(self, now: float) -> str:
         if now - self._observed > self.timeout:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..geometry import Pose
 from ..localisation.localiser import Localisation
 from . import commands, control_step
 from .distances import nearest_start
@@ -89,6 +90,7 @@ class Controller:
             partial(Laser, policy, self._settings, self._episode, footprint, blocked_after)
         )
         self._laser: Laser | None = None  # until the first scan
+        self._sensed: list[np.ndarray | None] = []  # what `sense` has left for `step`
         if self.needs_scans or footprint is not None:
             self._make_laser()
         self._step = self._compile()
@@ -117,6 +119,30 @@ class Controller:
         """Where scans put the robot at the last observation; None while they do not."""
         return self._laser.localisation if self._laser else None
 
+    @property
+    def correction(self) -> Pose | None:
+        """A pose in the taught frame is this composed with the odometry; None as `localisation`."""
+        return self._laser.correction if self._laser else None
+
+    @property
+    def speed_scale(self) -> float:
+        """The share of its speed, from 0 to 1, that obstacles and monitors left the last step."""
+        return 1 - float(self._slowing[0])
+
+    def sense(
+        self, observation: ArrayLike, dt: float, scan: ArrayLike | None = None
+    ) -> np.ndarray | None:
+        """The first half of a step whose phase is estimated by a Controller with no scans.
+
+        Returns the observation in the policy's frame, or None while its place is unknown, and sets
+        `speed_scale`. Then give `step` the same observation, and no scan.
+        """
+        values = self._finite(observation)
+        if scan is None and not self._laser:
+            return values
+        self._sensed = [self._sense(values, dt, as_points(scan))]
+        return self._sensed[0]
+
     def localise(
         self, observation: ArrayLike, scan: ArrayLike | None = None
     ) -> Localisation | None:
@@ -137,6 +163,7 @@ class Controller:
         asked = self.policy.description.route_number(route)
         self._arrays.episode.view(np.uint8).fill(0)
         self._episode.asked_route = asked
+        self._sensed.clear()
         if self._laser:
             self._laser.begin(keeps_pose=False)
         if self._engine:
@@ -148,6 +175,7 @@ class Controller:
         If that is over `resume_limit` away, its step is done with `strayed`, and nothing is lost.
         """
         prepare_resume(self._arrays)
+        self._sensed.clear()
         if self._laser:
             self._laser.begin(keeps_pose=True)
 
@@ -181,7 +209,10 @@ class Controller:
         elif not 0 <= phase <= 1:
             raise InputError(f"phase is {phase}; it must be from 0 to 1")
         if scan is not None or self._laser:
-            sensed = self._sense(self._finite(values), dt, as_points(scan))
+            if self._sensed:
+                sensed = self._sensed.pop()
+            else:
+                sensed = self._sense(self._finite(values), dt, as_points(scan))
             if sensed is None:
                 return self._stand_still(values)
             values = sensed

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..geometry import Pose
 from ..localisation.localiser import Localisation, Localiser
 from ..localisation.place_search import Candidate
+from ..localisation.poses import frame_between
 from .monitors.base import GO
 from .monitors.obstacles import Obstacles
 from .policy_file import Policy
@@ -58,7 +59,7 @@ class Laser:
         blocked_after: float,
     ) -> None:
         task, scan_map = policy.description.task, policy.scan_map
-        if not task.is_wheeled or task.unit != 1:
+        if not task.takes_scans:
             raise InputError(
                 f"task {task.name} is not a wheeled base in m; give it no scans or footprint"
             )
@@ -104,6 +105,11 @@ class Laser:
     def localisation(self) -> Localisation | None:
         localiser = self._localiser
         return localiser.localisation(self._odometry) if localiser and localiser.is_found else None
+
+    @property
+    def correction(self) -> Pose | None:
+        found = self.localisation
+        return frame_between(found.pose, self._odometry) if found else None
 
     def at_start(
         self, observation: np.ndarray, points: np.ndarray | None, route: str

@@ -13,11 +13,12 @@ from ..datasets.demonstrations import Demonstrations
 from ..datasets.scans import Scans
 from ..errors import InputError
 from ..settings import Settings, convert
-from ..task import Task
+from ..task import Pose, Task
 from . import import_simulator
 from .scene import NOBODY, Scene
 
 EXPERT_ATTEMPTS = 100  # failures in a row, after which the expert is given up
+BEAMS = 3600  # of the LaserScan that stands for a simulator's points
 
 S = TypeVar("S", bound=Settings)
 
@@ -64,6 +65,8 @@ class Simulator(ABC):
     demonstration: int | None = None
     #: For `Controller(footprint=...)`, if there are scans to keep it clear.
     footprint: ArrayLike | None = None
+    #: The pose on the base that `beams` come from, if that is not its centre.
+    laser_mounting: Pose | None = None
     #: The name of the route that the controller was told to take, if any.
     route: str | None = None
 
@@ -102,6 +105,15 @@ class Simulator(ABC):
         None between two scans, and with no laser.
         """
         return None
+
+    def beams(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """`scan` as a driver gives it: evenly spaced angles, and the m along each, or inf."""
+        if (points := self.scan()) is None:
+            return None
+        ranges, (x, y) = np.full(BEAMS, np.inf), np.reshape(points, (-1, 2)).T
+        nearest = np.round(np.arctan2(y, x) / (2 * np.pi) * BEAMS).astype(int)
+        np.fmin.at(ranges, nearest % BEAMS, np.hypot(x, y))
+        return np.arange(BEAMS) * 2 * np.pi / BEAMS, ranges
 
     @property
     def people(self) -> np.ndarray:

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.files import locate
 from phaseformer_core.robot.presets import Preset
-from phaseformer_core.task import Task, load_task
+from phaseformer_core.task import Pose, Task, load_task
 
 SIM_NAMESPACE = "/phaseformer_sim"
 
-ParameterValue = str | float | tuple[str, ...]  # or an int or a bool
+ParameterValue = str | float | tuple[str, ...] | tuple[float, ...]  # or an int or a bool
 
 
 class NodeSpec(NamedTuple):
@@ -70,6 +72,22 @@ def viewer_driving(
         "max_turn_rate": preset.max_turn_rate or turn_rate or None,
         "stamp_commands": preset.stamp_commands and not sim,
     }
+
+
+def laser_parameters(laser: bool, mounting: Pose | None) -> dict[str, ParameterValue | None]:
+    """Those of every node that reads scans."""
+    return {
+        "laser": None if laser else False,
+        "laser_mounting": mounting and tuple(map(float, mounting)),
+    }
+
+
+def footprint_parameter(footprint: ArrayLike | None) -> ParameterValue | None:
+    """A radius, or the corners in one flat list, as a ROS parameter must have them."""
+    if footprint is None:
+        return None
+    values = np.array(footprint, float)
+    return tuple(values.ravel().tolist()) if values.ndim else float(values)
 
 
 def simulator_node(

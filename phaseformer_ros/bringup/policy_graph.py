@@ -10,12 +10,15 @@ from phaseformer_core.files import locate, shipped
 from phaseformer_core.robot.presets import load_preset
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive, Settings
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 
 from .graph import (
     NodeSpec,
     ParameterValue,
+    footprint_parameter,
     has_display,
+    laser_parameters,
     node_scope,
     simulator_node,
     viewer_driving,
@@ -29,6 +32,7 @@ _SHARED = {
     "namespace": "the robot's namespace",
     "route": "the name of the route to drive (default: the one that begins where the robot is)",
     "max_speed": "in m/s; the policy follows the same path more slowly",
+    "laser": "false to ignore a laser, so that no obstacle stops the robot (default: true)",
     "use_sim_time": "follow /clock, for a robot in Gazebo (default: false)",
 }
 ARGUMENTS = {
@@ -58,6 +62,7 @@ class Options(Settings, frozen=True):
     max_speed: Positive | None = None
     use_sim_time: bool = False
     route: str = ""
+    laser: bool = True
 
 
 class RobotOptions(Settings, frozen=True):
@@ -71,12 +76,15 @@ class RobotOptions(Settings, frozen=True):
     viewer: bool = False
     max_speed: Positive | None = None
     use_sim_time: bool = False
+    laser: bool = True
 
 
 class _Setup:
     """What both graphs make of their options."""
 
-    def __init__(self, policy: str, options: Options | RobotOptions, sim: bool) -> None:
+    def __init__(self, policy: str, options: Options | RobotOptions, world: str = "") -> None:
+        """`world` is the task whose simulator it runs in, if any."""
+        sim = bool(world)
         self.policy = str(locate("policy", policy).resolve())
         description = Policy.load(self.policy).description
         description.route_number(options.route)  # refuses an unknown one before any node starts
@@ -84,6 +92,10 @@ class _Setup:
         preset = self.preset = load_preset(options.robot, task)
         self.scope = node_scope(task, preset, options.namespace, sim, options.use_sim_time)
         self._options, self._sim = options, sim
+        simulated = load_task(world) if sim else None
+        body = make_simulator(simulated) if simulated and simulated.simulator else preset
+        self.laser = laser_parameters(options.laser, body.laser_mounting)
+        self.footprint = body.footprint if task.takes_scans else None
 
     def policy_node(self, **parameters: ParameterValue) -> NodeSpec:
         limits = self._options.max_speed, self.preset.max_speed
@@ -93,19 +105,23 @@ class _Setup:
             route=self._options.route,
             max_speed=min(filter(None, limits), default=None),
             max_turn_rate=self.preset.max_turn_rate,
+            footprint=footprint_parameter(self.footprint),
+            **self.laser,
             **parameters,
         )
 
     def viewer_node(self, drive: bool) -> NodeSpec:
         driving = viewer_driving(self.task, self.preset, self._sim, self._options.max_speed)
-        return self.scope.node("viewer_node", policy=self.policy, drive=drive, **driving)
+        return self.scope.node(
+            "viewer_node", policy=self.policy, drive=drive, **driving, **self.laser
+        )
 
 
 def robot_graph(options: RobotOptions) -> list[NodeSpec]:
     """The nodes that run a policy on a robot: the policy node first, and any viewer last."""
     if not options.policy:
         raise InputError("a robot needs the policy to run; add policy:=FILE")
-    setup = _Setup(options.policy, options, sim=False)
+    setup = _Setup(options.policy, options)
     preset, scope, teleop = setup.preset, setup.scope, setup.preset.teleop_topics
     policy = setup.policy_node(
         estop_topics=preset.estop_topics, teleop_topics=teleop, stamp_commands=preset.stamp_commands
@@ -113,7 +129,7 @@ def robot_graph(options: RobotOptions) -> list[NodeSpec]:
     nodes = [policy, *watchdog_nodes(setup.task, preset, scope)]
     if options.demos:
         kept = {"policy": setup.policy, "output": str(Path(options.demos).expanduser().resolve())}
-        nodes.append(scope.node("recorder_node", **kept, teleop_topics=teleop))
+        nodes.append(scope.node("recorder_node", **kept, **setup.laser, teleop_topics=teleop))
     if options.viewer:
         nodes.append(setup.viewer_node(drive=True))
     return nodes
@@ -129,7 +145,9 @@ def policy_graph(world: str, options: Options, seed: int = FIRST_SEED) -> list[N
             f"task {load_task(world).name} has no shipped policy; train one and give it as the "
             f"policy, or choose from {', '.join(shipped('policy'))}"
         )
-    setup, lockstep = _Setup(options.policy or world, options, sim=True), options.lockstep
+    setup, lockstep = _Setup(options.policy or world, options, world), options.lockstep
+    if lockstep and not options.laser:
+        raise InputError("in lockstep a simulator's laser is always used; add lockstep:=false")
     viewer = has_display() if options.viewer is None else options.viewer
     pace = {"lockstep": lockstep, "paced": viewer, "autostart": True}
     nodes = [

@@ -7,9 +7,18 @@ from phaseformer_core.datasets.demonstrations import check_route_name
 from phaseformer_core.files import locate
 from phaseformer_core.robot.presets import load_preset, read_preset
 from phaseformer_core.settings import Positive, Settings
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import load_task
 
-from .graph import NodeSpec, has_display, node_scope, simulator_node, viewer_driving, watchdog_nodes
+from .graph import (
+    NodeSpec,
+    has_display,
+    laser_parameters,
+    node_scope,
+    simulator_node,
+    viewer_driving,
+    watchdog_nodes,
+)
 
 ARGUMENTS = {
     "task": "a task's name or file (default: the preset's, or nav_dual_path, or with sim:=false "
@@ -21,6 +30,7 @@ ARGUMENTS = {
     "namespace": "the robot's namespace",
     "viewer": "open the window (default: if there is a display)",
     "max_speed": "in m/s, of driving from the window",
+    "laser": "false to record no scans (default: true)",
     "use_sim_time": "follow /clock, for a robot in Gazebo (default: false)",
 }
 
@@ -35,6 +45,7 @@ class RecordOptions(Settings, frozen=True):
     max_speed: Positive | None = None
     use_sim_time: bool = False
     route: str = ""
+    laser: bool = True
 
 
 def task_name(options: RecordOptions) -> str:
@@ -55,7 +66,9 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
     output = str(Path(options.output).expanduser().resolve())
     teleop = () if sim else preset.teleop_topics
     kept = {"task": path, "output": output, "route": options.route}
-    nodes = [scope.node("recorder_node", **kept, sim=sim, teleop_topics=teleop)]
+    body = make_simulator(task) if sim and task.simulator else preset
+    laser = laser_parameters(options.laser, body.laser_mounting)
+    nodes = [scope.node("recorder_node", **kept, **laser, sim=sim, teleop_topics=teleop)]
     if sim:
         # New starts each time that a recording is added to, and none that `evaluate` uses.
         nodes.append(simulator_node(path, task, scope, seed=random.randrange(2**24, 2**30)))
@@ -63,5 +76,5 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
         if not sim and task.robot_part.entity.space.is_spatial:  # the window moves no joints
             nodes += watchdog_nodes(task, preset, scope)
         driving = viewer_driving(task, preset, sim, options.max_speed)
-        nodes.append(scope.node("viewer_node", task=path, **driving))
+        nodes.append(scope.node("viewer_node", task=path, **driving, **laser))
     return nodes

@@ -81,7 +81,10 @@ class CommandPublisher:
         self._clock = observations if self._stamped and self.topic.robot_reports_state() else None
         for part in self.topic.parts:
             if observations and part.kind.is_target:
-                write_header(self._messages[part.name], 0, observations.frames[part.name])
+                frame = observations.frames[part.name]
+                write_header(
+                    self._messages[part.name], 0, observations.fixed.own.get(part.name, frame)
+                )
         return ""
 
     def send(self, part: Part, values: Values) -> None:
@@ -172,10 +175,10 @@ class Commands:
         return next(filter(None, problems), "")
 
     def send(self, action: np.ndarray) -> None:
-        origin = self._observations.origin
+        to_robot = self._observations.to_robot
         for publisher in self._publishers:
             for part in publisher.topic.parts:
-                publisher.send(part, origin.to_robot(action[part.columns].tolist(), part))
+                publisher.send(part, to_robot(action[part.columns].tolist(), part))
 
     def flush(self) -> None:
         for publisher in self._publishers:

@@ -159,7 +159,8 @@ class CommandTopic(Topic):
 
 
 def state_topics(node: Node, task: Task) -> list[StateTopic]:
-    names = dict.fromkeys(map(task.state_topic, task.entities))
+    """Of the entities that are not TF frames."""
+    names = dict.fromkeys(task.state_topic(n) for n, e in task.entities.items() if not e.tf_frame)
     return [StateTopic(node, task, name) for name in names]
 
 

@@ -1,23 +1,27 @@
 """A task's observations, from whichever message types the robot publishes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.fixed_frame import FixedFrame
 from phaseformer_core.localisation.frames import Frames, is_odometry
 from phaseformer_core.localisation.origin import Origin
+from phaseformer_core.localisation.transforms import spatial_pose
 from phaseformer_core.messages import MESSAGE_TYPES, Message, Reading
+from phaseformer_core.messages.tf import Transform, read_child_frame
 from phaseformer_core.robot.drivers import ODOMETRY
 from phaseformer_core.robot.lag import Lag
 from phaseformer_core.robot.synchroniser import Synchroniser
-from phaseformer_core.task import Pose, Task
+from phaseformer_core.task import Part, Pose, Task
 
-from .discovery import StateTopic, state_topics
+from .discovery import StateTopic, Topic, state_topics
 from .qos import NEWEST
 from .subscriptions import TypedSubscription
+from .transforms import RawCallback, Transforms
 
 FRESH = 1.0  # s within which a pose must have arrived to be marked as the origin
 RECENT = 0.25  # s for which a pose's stamp may stand for the robot's clock; half a base's timeout
@@ -25,10 +29,11 @@ SIMULATED = 1e8  # s; a stamp below this counts from a simulator's start, and is
 
 
 class Observations:
-    """Calls `callback(observation)`, whose values have been moved by the marked origin, if any.
+    """Calls `callback(observation)`, whose values have been moved by TF and by any marked origin.
 
     Call `discover` now and then, but not during an episode: it may move the origin. A change of
-    frame calls `on_frame_change()` first, and entities in different frames give no observation.
+    frame calls `on_frame_change()` first, and frames that TF does not join give no observation.
+    With `by_scans` no mark is needed or applied. `keep_tf` is given the TF that is read.
     """
 
     def __init__(
@@ -39,23 +44,50 @@ class Observations:
         qos: QoSProfile = NEWEST,
         anchor: Pose | None = None,
         on_frame_change: Callable[[], None] = lambda: None,
+        by_scans: bool = False,
+        keep_tf: RawCallback | None = None,
     ) -> None:
-        self._node, self._task, self._callback = node, task, callback
+        self._node, self.task, self._callback, self._by_scans = node, task, callback, by_scans
+        #: Called with each state of the robot before any mark moves it, its stamp and its arrival.
+        self.on_robot: Callable[[Sequence[float], int, float], None] | None = None
+        self.tf, self.fixed = Transforms(node, self._hear_tf, keep_tf), FixedFrame(task)
+        self.base_frame = task.entities[task.robot].tf_frame  # whose pose the robot reports
         self.topics = state_topics(node, task)
         self._subscriptions = {topic: self._subscription(topic, qos) for topic in self.topics}
-        self._robot_topic = next(topic for topic in self.topics if task.robot in topic.entities)
+        self._robot_topic = next((t for t in self.topics if task.robot in t.entities), None)
         self._has_pose = task.robot_part.entity.space.is_oriented
         self._synchroniser = Synchroniser(task.entities)
+        self._columns = {name: task.columns(name) for name in task.entities}
         self._unreadable: dict[str, str] = {}
-        self._robot: Reading | None = None  # the latest, as it came
+        self._robot: Reading | None = None  # the latest, before any mark
+        self._joined: Reading | None = None  # the same of the observation
         self._robot_arrived = -FRESH
         self.frames, self._on_frame_change = Frames(), on_frame_change
         self._follows_clock = node.get_parameter("use_sim_time").value
         self._unfollowed_clock = False
         self._lags = {name: (Lag(), Lag()) for name in task.entities}  # by steady time, by /clock
-        self.origin = Origin(
-            task, f"{node.context.get_domain_id()}{self._robot_topic.name}", anchor
-        )
+        source = self._robot_topic or Topic(node, task.robot)
+        self.origin = Origin(task, f"{node.context.get_domain_id()}{source.name}", anchor)
+
+    @property
+    def latest(self) -> Sequence[float]:
+        """The latest observation, by the present mark."""
+        return self._marked(self._joined).values if self._joined else ()
+
+    @property
+    def needs_mark(self) -> bool:
+        """Whether the robot's pose is odometry that nothing else corrects."""
+        if self._by_scans or not (self._has_pose and self._robot):
+            return False
+        topic = self._robot_topic
+        is_typed = topic and self._subscriptions[topic].type == ODOMETRY
+        odometry = is_odometry(self._robot.frame, bool(is_typed) and not self.task.fixed_frame)
+        return odometry and not self.is_simulated
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether the robot is one of this package's simulators."""
+        return bool(self._robot_topic and self._robot_topic.is_absolute())
 
     @property
     def lag(self) -> float:
@@ -75,10 +107,14 @@ class Observations:
         is_recent = time.monotonic() - self._robot_arrived < RECENT
         return self._robot.stamp if self._robot and is_recent else 0
 
-    def discover(self) -> str:
-        """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""
+    def discover(self, marked: bool = True, fresh: bool = False) -> str:
+        """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing.
+
+        Odometry must be `marked`, and to start a run, by a `fresh` mark.
+        """
         problems = [self.connect(topic) for topic in self.topics]
-        problems += self.frames.problem(time.monotonic()), self.origin_problem()
+        problems += self.tf_problem(), self.frames.problem(time.monotonic())
+        problems.append(self.origin_problem(fresh) * marked)
         published = bool(self._node.count_publishers("/clock"))
         self._unfollowed_clock = published and not self._follows_clock
         return next(filter(None, problems), "")
@@ -91,30 +127,44 @@ class Observations:
             return str(error)
         return next(filter(None, map(self._unreadable.get, topic.entities)), "")
 
-    def origin_problem(self) -> str:
-        """Take up the latest mark. Returns why poses are not in the task's frame, or nothing."""
-        if not (self._has_pose and self._robot):
+    def tf_problem(self) -> str:
+        """Listen to TF if that is needed. Returns why it does not place everything, or nothing."""
+        if not self.fixed.foreign:
             return ""
-        topic, frame = self._robot_topic, self._robot.frame
-        self.origin.refresh(topic.publisher_ids(), frame)
-        odometry = is_odometry(frame, self._subscriptions[topic].type == ODOMETRY)
-        return self.origin.problem(odometry and not topic.is_absolute())
+        missing = self.tf.listen(moving=True) * bool(self.task.fixed_frame)
+        return missing or self.fixed.problem(self.tf.tree, time.monotonic())
+
+    def origin_problem(self, fresh: bool = False) -> str:
+        """Take up the latest mark. Returns why poses are not in the task's frame, or nothing."""
+        if self._by_scans or not (self._has_pose and self._robot):
+            return ""
+        self.origin.refresh(self._sources(), self._robot.frame)
+        return self.origin.problem(self.needs_mark, fresh)
 
     def set_origin(self) -> str:
         """Take the robot's present pose to be where the route begins."""
         if not self._has_pose:
-            raise InputError(f"the robot of task {self._task.name} has no pose to mark")
-        sources = self._robot_topic.publisher_ids()
+            raise InputError(f"the robot of task {self.task.name} has no pose to mark")
+        if self._by_scans:
+            return "this policy finds its place by its laser, and needs no mark"
+        sources = self._sources()
         if not (sources and self._robot) or time.monotonic() - self._robot_arrived > FRESH:
             raise InputError("no pose is arriving; `phaseformer doctor` says why")
         self.origin.mark(self._robot.values, sources, self._robot.frame)
         return "this pose is now ({:.4g}, {:.4g}, {:.3g})".format(*self.origin.anchor)
 
+    def to_robot(self, action: Sequence[float], part: Part) -> Sequence[float]:
+        """One part of an action in the frame of the robot's topics, given it in the task's."""
+        return self.fixed.to_robot(self.origin.to_robot(action, part), part)
+
+    def _sources(self) -> frozenset[str]:
+        return (self._robot_topic or self.tf.topic).publisher_ids()
+
     def _subscription(self, topic: StateTopic, qos: QoSProfile) -> TypedSubscription:
         return TypedSubscription(topic, lambda message: self._receive(topic, message), qos)
 
     def _receive(self, topic: StateTopic, message: Message) -> None:
-        task, now = self._task, time.monotonic()
+        task, now = self.task, time.monotonic()
         if not (message_type := MESSAGE_TYPES.get(self._subscriptions[topic].type)):
             return
         for name in topic.entities:
@@ -126,18 +176,42 @@ class Observations:
                     self._unreadable[name] = str(error)
                 continue
             self._unreadable[name] = ""
+            if name == task.robot:
+                self.base_frame = read_child_frame(message)
+            if task.entities[name].space.is_spatial and self.fixed.is_foreign(name, reading.frame):
+                pose = message_type.read_spatial_pose(message)
+                pose = pose or spatial_pose(reading.values, task.unit)
+                if not (placed := self.fixed.transformed(name, reading, pose, self.tf.tree, now)):
+                    continue
+                reading = placed
             self._add(name, reading, now)
 
+    def _hear_tf(self, transforms: list[Transform], now: float) -> None:
+        for name in self.fixed.tf_entities:
+            if reading := self.fixed.from_tf(name, transforms, self.tf.tree, now):
+                self._add(name, reading, now)
+
     def _add(self, name: str, reading: Reading, now: float) -> None:
-        space = self._task.entities[name].space
+        space = self.task.entities[name].space
         self._track_lag(name, reading.stamp / 1e9, now)
         if space.is_spatial and self.frames.add(name, reading.frame, now):
             self._on_frame_change()
-        if name == self._task.robot:
+        if name == self.task.robot:
             self._robot, self._robot_arrived = reading, now
-        moved = Reading(self.origin.to_task(reading.values, space), reading.stamp, reading.frame)
-        if (observation := self._synchroniser.add(name, moved)) and not self.frames.mixed:
-            self._callback(observation)
+            if self.on_robot:
+                self.on_robot(reading.values, reading.stamp, now)
+        if (joined := self._synchroniser.add(name, reading)) and not self.frames.mixed:
+            self._joined = joined
+            self._callback(self._marked(joined))
+
+    def _marked(self, joined: Reading) -> Reading:
+        if not self.origin.marked:
+            return joined
+        states = (
+            self.origin.to_task(joined.values[self._columns[name]], entity.space)
+            for name, entity in self.task.entities.items()
+        )
+        return Reading(sum(map(tuple, states), ()), joined.stamp, joined.frame)
 
     def _track_lag(self, entity: str, stamp: float, now: float) -> None:
         steady, simulated = self._lags[entity]

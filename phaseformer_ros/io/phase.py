@@ -20,7 +20,8 @@ from phaseformer_core.task import Task
 from .discovery import Topic, has_partner
 from .qos import LATCHED
 
-#: `position` is dt, then the observation. `velocity` is the speed limits, which set ρ's pace.
+#: `position` is dt, then the observation. `velocity` is the speed limits, and then the
+#: share of its speed that obstacles leave the robot; these set ρ's pace.
 #: `effort` is the chosen route's number from 1, or else 0, and how often the episode has resumed.
 ObservationMessage: TypeAlias = JointState
 PhaseMessage: TypeAlias = Vector3Stamped  # `vector.x` is ρ
@@ -34,7 +35,8 @@ class PhaseClient:
     """Calls `act(observation, dt, phase)` with the phase of that very observation.
 
     One question is open at a time. If the estimator is slower than the sensor, the newest
-    observation waits and older ones give it their dt, so no backlog forms.
+    observation waits and older ones give it their dt, so no backlog forms. `sense` is as a
+    Supervisor's. An observation that it cannot place is acted on at once, with no phase.
     """
 
     def __init__(
@@ -43,12 +45,13 @@ class PhaseClient:
         task: Task,
         routes: Sequence[str],
         limits: Sequence[float | None],
-        act: Callable[[Sequence[float], float, float], None],
+        sense: Callable[[Sequence[float], float], tuple[list[float], float] | None],
+        act: Callable[[Sequence[float], float, float | None], None],
     ) -> None:
         self._topics, self._act = (Topic(node, "phase"), Topic(node, "observation")), act
-        self._routes = ["", *routes]
+        self._routes, self._sense = ["", *routes], sense
         self._question = ObservationMessage(name=column_names(task))
-        self._question.velocity = [limit or math.inf for limit in limits]
+        self._question.velocity = [limit or math.inf for limit in limits] + [1.0]
         self._publisher = node.create_publisher(ObservationMessage, "observation", LATCHED)
         node.create_subscription(PhaseMessage, "phase", self._answer, LATCHED)
         self.reset()
@@ -78,10 +81,14 @@ class PhaseClient:
         if self._open:
             self._waiting = observation, dt + (self._waiting[1] if self._waiting else 0), stamp, now
             return
+        if not (sensed := self._sense(observation, dt)):
+            self._act(observation, dt, None)
+            return
+        placed, self._question.velocity[2] = sensed
         self._open, self.open_since = (observation, dt), now
         self._stamp = max(stamp, self._stamp + 1)
         write_header(self._question, self._stamp, self._episode)
-        self._question.position = [dt, *observation]
+        self._question.position = [dt, *placed]
         self._publisher.publish(self._question)
 
     def _answer(self, message: PhaseMessage) -> None:

@@ -12,6 +12,7 @@ from phaseformer_core.robot.route_state import RouteState
 from .qos import LATCHED
 
 HEARTBEAT = 1.0  # s; from these a recorder on another computer learns the skew of the clocks
+MATCHES = 0.2  # s between words that tell of nothing but the scans' match
 
 
 class RouteStatePublisher:
@@ -24,8 +25,11 @@ class RouteStatePublisher:
 
     def publish(self, state: RouteState) -> None:
         """`since` and `stamp` are filled in here."""
-        rounded = msgspec.structs.replace(state, wait=math.ceil(state.wait))
-        if rounded == self._latest and time.monotonic() < self._sent + HEARTBEAT:
+        rounded = msgspec.structs.replace(
+            state, wait=math.ceil(state.wait), correction=None, matched=None
+        )
+        period = MATCHES if state.correction else HEARTBEAT
+        if rounded == self._latest and time.monotonic() < self._sent + period:
             return
         stamp = self._clock.now().nanoseconds
         if state.leg != self._latest.leg:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import starmap
 from typing import Any
 
+import numpy as np
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import GetParameters
 from rclpy.client import Client
@@ -21,6 +22,7 @@ from phaseformer_core.robot.checks import (
     judge_clock,
     judge_estop,
     judge_lag,
+    judge_laser,
     judge_rate,
     judge_reference_timeout,
 )
@@ -39,6 +41,7 @@ from ..io.discovery import (
     mux_inputs,
 )
 from ..io.estop import EstopTopics
+from ..io.laser import Laser, LaserParameters
 from ..io.observations import Observations
 from ..io.teleop import TeleopTopics
 from .process import Every, TickingNode, open_process
@@ -64,8 +67,13 @@ class Doctor(TickingNode):
     def __init__(self, task: Task, controller: Controller | None, preset: Preset, **options: Any):
         super().__init__("doctor", **options)
         self._task, self._controller, self._preset = task, controller, preset
+        by_scans = bool(controller and controller.needs_scans)
         anchor = anchor_of(controller.policy) if controller else None
-        self._observations = Observations(self, task, self._observe, anchor=anchor)
+        self._observations = Observations(
+            self, task, self._observe, anchor=anchor, by_scans=by_scans
+        )
+        given = LaserParameters(laser_mounting=preset.laser_mounting)
+        self._laser, self._sweeps = Laser(self, self._observations, given, by_scans), list[float]()
         self._commands = command_topics(self, task)
         self._mux_inputs = mux_inputs(self, task, preset.teleop_topics)
         self._teleops = TeleopTopics(self._commands + self._mux_inputs)
@@ -78,7 +86,10 @@ class Doctor(TickingNode):
         self._clocks: list[float] = []
 
     def tick(self) -> None:
+        if (heard := self._laser.feed.heard) > 0 and heard not in self._sweeps[-1:]:
+            self._sweeps.append(heard)
         if self._search_due():
+            self._laser.discover()
             self._observations.discover()
             self._estops.discover()
             self._teleops.discover()
@@ -93,6 +104,7 @@ class Doctor(TickingNode):
         if self.arrivals:
             yield judge_clock(self._stamps, self._clocks, published, followed)
             yield judge_lag(self._observations.lag)
+            yield from self._judge_laser()
         for topic in self._commands:
             yield from self._judge_commands(topic)
         yield from starmap(judge_reference_timeout, self._timeouts.items())
@@ -108,23 +120,46 @@ class Doctor(TickingNode):
                 yield Finding("observations", "fail", problem + _alternatives(topic))
                 return
         yield from map(self._judge_source, self._observations.topics)
+        if problem := self._observations.tf_problem():
+            yield Finding("tf", "fail", problem)
+            return
+        if foreign := self._observations.fixed.foreign * (not frames.mixed):
+            seen = ", ".join(f"`{frame}`" for frame in dict.fromkeys(foreign))
+            yield Finding("tf", "ok", f"it places {seen} in `{self._observations.fixed.name}`")
         if problem := frames.problem(end) or frames.change:
             yield Finding("frames", "fail", problem)
         if not frames.mixed:
             yield judge_rate(self.arrivals, start, end)
 
+    def _judge_laser(self) -> Iterator[Finding]:
+        laser = self._laser
+        if problem := laser.discover():
+            yield Finding("laser", "fail", problem)
+        elif absence := laser.absence():
+            yield Finding("laser", "warn", f"{absence}, so no obstacle will stop the robot")
+        elif (scan := laser.feed.latest()) is not None and laser.mounting is not None:
+            yield judge_laser(laser.topic.name, self._sweeps, len(scan), laser.mounting)
+
     def _judge_start(self) -> Iterator[Finding]:
-        origin = self._observations.origin
-        if problem := self._observations.origin_problem():
+        origin, scan = self._observations.origin, self._laser.feed.latest()
+        if self._controller.needs_scans if self._controller else self._laser.is_expected:
+            if self._controller and scan is not None:
+                yield self._judge_place(self._controller, scan, "found by its laser")
+        elif problem := self._observations.origin_problem(
+            fresh=self._task.is_wheeled and bool(self._controller)
+        ):
             # A new robot is checked before there is a node to mark it with.
             is_new = not (self._controller or origin.lapsed)
             yield Finding("start", "warn" if is_new else "fail", problem)
         elif self._controller:
-            here = self._controller.routes_from(self._observation)
-            refusal = "" if here else start_refusal(self._controller, self._observation)
-            start = f"the start of {', '.join(here)}" if here else "a demonstrated start"
-            near = f"at {start} (origin {'marked' if origin.marked else 'not needed'})"
-            yield Finding("start", "fail" if refusal else "ok", refusal or near)
+            how = f"origin {'marked' if origin.marked else 'not needed'}"
+            yield self._judge_place(self._controller, None, how)
+
+    def _judge_place(self, controller: Controller, scan: np.ndarray | None, how: str) -> Finding:
+        here = controller.routes_from(self._observation, scan)
+        refusal = "" if here else start_refusal(controller, self._observation, "", scan)
+        start = f"the start of {', '.join(here)}" if here else "a demonstrated start"
+        return Finding("start", "fail" if refusal else "ok", refusal or f"at {start} ({how})")
 
     def _judge_estops(self) -> Iterator[Finding]:
         if pressed := self._estops.pressed():

@@ -25,7 +25,7 @@ class PhaseEstimatorNode(TickingNode):
         self._controller = Controller.load(self.read_parameters(Parameters).policy)
         self._columns = column_names(self._controller.task)
         self._episode: str | None = None
-        self._resumes = 0
+        self._resumes, self._scale = 0, 1.0
         self._phase = PhaseMessage()
         self._publisher: Publisher | None = None
         self._topics = Topic(self, "observation"), Topic(self, "phase")
@@ -50,12 +50,16 @@ class PhaseEstimatorNode(TickingNode):
             raise InputError("the policy node has other routes; give both nodes the same `policy`")
         if message.header.frame_id != self._episode:
             self._episode, self._resumes = message.header.frame_id, 0
-            self._controller = Controller(self._controller.policy, *message.velocity)
+            policy, (speed, turn_rate) = self._controller.policy, message.velocity[:2]
+            self._controller = Controller(
+                policy, speed, turn_rate, monitors=[lambda *_: self._scale]
+            )
             self._controller.reset(route=self._controller.routes[route - 1] if route else None)
         if resumes != self._resumes:
             self._resumes = resumes
             self._controller.stop()
             self._controller.resume()
+        self._scale = message.velocity[2] if len(message.velocity) > 2 else 1.0
         step = self._controller.step(np.array(message.position[1:]), message.position[0])
         self._phase.header, self._phase.vector.x = message.header, float(step.phase)
         self._advertise().publish(self._phase)

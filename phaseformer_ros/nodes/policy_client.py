@@ -85,7 +85,7 @@ class PolicyClient:
         self._due = time.monotonic()
 
     def step(self, observation: np.ndarray, dt: float | None = None, scan: object = None) -> Step:
-        """The phase is NaN: it stays with the policy node. `scan` is not published."""
+        """The phase is NaN: it stays with the node. The sensors publish the simulator's scan."""
         dt = dt or 1 / self._task.rate
         self._stamp += round(dt * 1e9)
         if self._paced:

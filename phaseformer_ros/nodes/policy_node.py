@@ -5,20 +5,24 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from msgspec import Meta
 from std_msgs.msg import String
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.localisation.origin import anchor_of
+from phaseformer_core.localisation.origin import anchor_of, route_anchors
 from phaseformer_core.messages import Reading, write_header
+from phaseformer_core.messages.scan import Sweep
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
 from phaseformer_core.runtime.controller import Controller
-from phaseformer_core.settings import Positive, Settings
+from phaseformer_core.settings import Number, Positive
 
 from ..io.commands import Commands
 from ..io.diagnostics import Diagnostics
 from ..io.discovery import SLOW_DISCOVERY, mux_inputs
 from ..io.estop import EstopTopics
+from ..io.laser import Laser, LaserParameters
+from ..io.map_markers import MapMarkers
 from ..io.observations import Observations
 from ..io.phase import PhaseClient, PhaseMessage
 from ..io.qos import LATCHED, NEWEST, RELIABLE, STATES
@@ -29,7 +33,7 @@ from .process import TICK, Every, TickingNode, run
 STILL_LISTENING = "still listening for an emergency stop or a teleop; try again in a moment"
 
 
-class Parameters(Settings, frozen=True):
+class Parameters(LaserParameters, frozen=True):
     policy: str
     route: str = ""
     phase_source: Literal["topic", "internal"] = "internal"
@@ -40,6 +44,8 @@ class Parameters(Settings, frozen=True):
     estop_topics: tuple[str, ...] = ("estop",)
     teleop_topics: tuple[str, ...] = ()
     stamp_commands: bool = False
+    footprint: Positive | tuple[Number, ...] | None = None  # m: a radius, or x, y, x, y, ...
+    blocked_after: Positive = 30.0  # s
     lockstep: bool = False
     seed: Annotated[int, Meta(ge=0, le=2**31)] = 0
 
@@ -56,8 +62,16 @@ class PolicyNode(TickingNode):
             max_speed=given.max_speed,
             max_turn_rate=given.max_turn_rate,
             monitors=list(self._estops.monitors.values()),
+            footprint=_footprint(given.footprint),
+            blocked_after=given.blocked_after,
         )
         task = controller.task
+        if controller.needs_scans and not given.laser:
+            raise InputError(
+                "this policy finds its way by a laser; drop laser:=false, or train with --no-scans"
+            )
+        self._controller, self._anchor = controller, anchor_of(controller.policy)
+        self._anchors = route_anchors(controller.policy) if task.is_wheeled else {}
         self._simulated_time = self.get_parameter("use_sim_time").value
         qos = RELIABLE if given.lockstep else NEWEST
         self._observations = Observations(
@@ -65,9 +79,15 @@ class PolicyNode(TickingNode):
             task,
             self._observe,
             qos,
-            anchor_of(controller.policy),
+            self._anchor,
             on_frame_change=lambda: self._supervisor.stop("frame_change"),
+            by_scans=controller.needs_scans,
         )
+        on_scan = self._observe_with_scan if given.lockstep else None
+        self._laser = Laser(self, self._observations, given, controller.needs_scans, qos, on_scan)
+        self._early: Reading | None = None  # in lockstep, an observation that awaits its scan
+        self._early_scan: tuple[Sweep, np.ndarray] | None = None
+        self._is_searching = False  # for its place, after a resume
         self._commands = Commands(
             self,
             task,
@@ -77,7 +97,12 @@ class PolicyNode(TickingNode):
             stamped=given.stamp_commands,
         )
         self._supervisor: Supervisor = Supervisor(
-            controller, self._commands.send, self._announce, given.timeout, given.lockstep
+            controller,
+            self._commands.send,
+            self._announce,
+            given.timeout,
+            given.lockstep,
+            self._laser.feed if self._laser.is_wanted else None,
         )
         self._supervisor.choose(given.route)
         self._teleops = TeleopTopics(mux_inputs(self, task, given.teleop_topics), self._take_over)
@@ -85,13 +110,15 @@ class PolicyNode(TickingNode):
         if given.phase_source == "topic":
             limits = given.max_speed, given.max_turn_rate
             self._estimator = PhaseClient(
-                self, task, controller.routes, limits, self._act_on_estimate
+                self, task, controller.routes, limits, self._sense, self._act_on_estimate
             )
         else:
             self._phases = self.create_publisher(PhaseMessage, "phase", LATCHED)
         self._phase, self._stamp = PhaseMessage(), 0
         self._states = self.create_publisher(String, "~/state", STATES)
         self._route_states = RouteStatePublisher(self)
+        scan_map = controller.policy.scan_map
+        self._map, self._map_due = scan_map and MapMarkers(self, scan_map), Every(0.5)
         self._diagnostics = Diagnostics(self)
         self._autostart, self._problem, self._logged = given.autostart, "", "idle"
         self._search_due, self._report_due = Every(0.1), Every(1.0)
@@ -101,7 +128,7 @@ class PolicyNode(TickingNode):
         self.offer("~/stop", partial(self._stop, "requested"))
         self.offer("~/pause", partial(self._stop, "paused"))
         self.offer("~/set_origin", self._set_origin)
-        self._refusal()
+        self._refusal(search=False)
         self._announce()
         self.get_logger().info(f"ready to run {task.name}")
 
@@ -115,13 +142,19 @@ class PolicyNode(TickingNode):
             write_header(self._phase, self._stamp, "")
             self._phases.publish(self._phase)
         self._publish_route()
+        if self._map and self._map_due():
+            frame = self._observations.frames[self._controller.task.robot]
+            self._map.publish(self._controller.correction, frame)
         if self._search_due():
-            self._problem = self._refusal()
+            self._problem = self._refusal(search=False)
+            if self._laser.is_unusable and not self._given.lockstep:
+                supervisor.stop("stale_scan")
             if self._autostart and not self._problem and now > self._autostart_from:
                 self._begin()
         if self._report_due():
             problem = "" if supervisor.running else self._problem
-            self._diagnostics.publish(supervisor.state, problem, supervisor.phase)
+            state = supervisor.route_state(now, None)
+            self._diagnostics.publish(state, problem, supervisor.phase, self._laser)
             if self._autostart and problem:
                 self.get_logger().warning(f"waiting: {problem}", throttle_duration_sec=10)
 
@@ -139,6 +172,26 @@ class PolicyNode(TickingNode):
         return self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else now
 
     def _observe(self, reading: Reading) -> None:
+        if self._given.lockstep and self._laser.is_expected:
+            self._early = reading
+            self._pair()
+        else:
+            self._step(reading)
+
+    def _observe_with_scan(self, sweep: Sweep, mounting: np.ndarray, _: float) -> None:
+        self._early_scan = sweep, mounting
+        self._pair()
+
+    def _pair(self) -> None:
+        """In lockstep each observation comes with a scan, which between two sweeps has no beams."""
+        reading, scan = self._early, self._early_scan
+        if reading and scan and reading.stamp == scan[0].stamp:
+            self._early = self._early_scan = None
+            if scan[0].beams:
+                self._laser.feed.add_exact(*scan)
+            self._step(reading)
+
+    def _step(self, reading: Reading) -> None:
         observation, stamp, _ = reading
         now, self._stamp = time.monotonic(), stamp
         clock = stamp / 1e9 if self._given.lockstep else self._time(now)
@@ -151,51 +204,95 @@ class PolicyNode(TickingNode):
         else:
             self._supervisor.act(observation, dt, now)
             self._diagnostics.latencies.append(time.monotonic() - now)
+            self._excuse_search()
 
-    def _act_on_estimate(self, observation: Sequence[float], dt: float, phase: float) -> None:
+    def _sense(self, observation: Sequence[float], dt: float) -> tuple[list[float], float] | None:
+        sensed = self._supervisor.sense(observation, dt)
+        self._excuse_search()
+        return sensed
+
+    def _excuse_search(self) -> None:
+        if self._is_searching and self._controller.localisation:
+            self._is_searching, now = False, time.monotonic()
+            self._supervisor.excuse(now, self._time(now))
+
+    def _act_on_estimate(
+        self, observation: Sequence[float], dt: float, phase: float | None
+    ) -> None:
         assert self._estimator
-        now, arrived = time.monotonic(), self._estimator.open_since
+        now = time.monotonic()
+        arrived = min(now, self._estimator.open_since)
         if now - arrived > self._supervisor.timeout:
             self._supervisor.stop("stale_phase")
         self._supervisor.act(observation, dt, now, phase)
         self._diagnostics.latencies.append(time.monotonic() - arrived)
 
-    def _refusal(self, resuming: bool = False) -> str:
+    def _refusal(self, resuming: bool = False, search: bool = True) -> str:
         """Look for the robot, and say why an episode cannot start or resume."""
         self._estops.discover()
         teleop_problem, supervisor = self._teleops.discover(), self._supervisor
+        laser_problem = self._laser.discover()
         if supervisor.running:
             return "already running"
+        pose_problem = self._place_robot(resuming)
+        now = time.monotonic()
         problems = (
-            self._observations.discover(),
+            pose_problem,
+            "" if self._given.lockstep else laser_problem,
             self._commands.discover(),
             self._estimator.problem() if self._estimator else "",
-            (supervisor.resume_refusal if resuming else supervisor.refusal)(time.monotonic()),
+            supervisor.resume_refusal(now) if resuming else supervisor.refusal(now, search),
             self._estops.pressed(),
             teleop_problem,
         )
         settling = self._estops.settling or self._teleops.settling or self._commands.settling
         return next(filter(None, problems), STILL_LISTENING if settling else "")
 
+    def _place_robot(self, resuming: bool) -> str:
+        """Take up the latest mark, which on wheels alone is at the start of the chosen route."""
+        observations, chosen = self._observations, self._supervisor.chosen
+        on_wheels = bool(self._anchors) and observations.needs_mark
+        observations.origin.anchor = on_wheels and self._anchors.get(chosen) or self._anchor
+        problem = observations.discover(fresh=on_wheels and not resuming)
+        self._supervisor.observation = observations.latest
+        if on_wheels and chosen not in self._anchors and not (problem or resuming):
+            routes = ", ".join(self._anchors)
+            return f"a mark does not tell the route; set `route` to one of {routes}"
+        return problem
+
     def _start(self) -> str:
         if problem := self._refusal():
             raise InputError(problem)
-        self._begin()
-        return "running"
+        return self._begin()
 
-    def _begin(self) -> None:
-        self._autostart = False
+    def _begin(self) -> str:
+        self._autostart = self._is_searching = False
+        answer = self._set_off()
         if self._estimator:
             self._estimator.reset(self._supervisor.chosen)
         self._supervisor.start(self._given.seed + self._supervisor.episode)
+        return answer
+
+    def _set_off(self) -> str:
+        """Use up the mark. The answer says if no laser guards the way."""
+        if self._anchors and self._observations.needs_mark:
+            self._observations.origin.use()
+        if not (absence := self._laser.absence()) or self._observations.is_simulated:
+            return "running"
+        self.get_logger().warning(blind := f"obstacles will not stop it, as {absence}")
+        return f"running, but {blind}"
 
     def _resume(self) -> str:
         if problem := self._refusal(resuming=True):
             raise InputError(problem)
+        answer = self._set_off()
         if self._estimator:
             self._estimator.resume()
         self._supervisor.resume()
-        return "running"
+        self._is_searching = self._controller.needs_scans and not self._controller.localisation
+        if self._is_searching:
+            self._supervisor.excuse(now := time.monotonic(), self._time(now))
+        return answer
 
     def _stop(self, reason: str) -> str:
         self._autostart = False
@@ -219,6 +316,7 @@ class PolicyNode(TickingNode):
     def _set_origin(self) -> str:
         if self._supervisor.running:
             raise InputError("the robot is moving; call stop first")
+        self._place_robot(resuming=False)
         return self._observations.set_origin()
 
     def _announce(self) -> None:
@@ -233,6 +331,13 @@ class PolicyNode(TickingNode):
     def _publish_route(self) -> None:
         origin = self._observations.origin.transform
         self._route_states.publish(self._supervisor.route_state(time.monotonic(), origin))
+
+
+def _footprint(given: float | tuple[float, ...] | None) -> float | list[tuple[float, ...]] | None:
+    """A ROS parameter cannot hold a list of pairs."""
+    if not isinstance(given, tuple):
+        return given
+    return [given[index : index + 2] for index in range(0, len(given), 2)]
 
 
 def main() -> int:

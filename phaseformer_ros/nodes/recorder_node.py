@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,23 +13,26 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from phaseformer_core.datasets.demonstrations import check_route_name
+from phaseformer_core.datasets.rosbag.bag_tf import encode_transform
 from phaseformer_core.datasets.rosbag.recording import Recording
 from phaseformer_core.datasets.rosbag.topics import absolute
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of
+from phaseformer_core.localisation.transforms import BASE_FRAMES, spatial_pose
 from phaseformer_core.messages import Reading
+from phaseformer_core.messages.tf import STATIC_TOPIC, TF_TYPE, Transform
 from phaseformer_core.robot.handover import Handover
 from phaseformer_core.robot.route_state import RouteState
-from phaseformer_core.settings import Settings
-from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import Pose
 
 from ..io.episode_paths import EpisodePaths
+from ..io.laser import Laser, LaserParameters
 from ..io.observations import FRESH, Observations
 from ..io.policies import Policies
-from ..io.qos import STATES
+from ..io.qos import RECORDED, STATES
 from ..io.raw_messages import RawMessages
 from ..io.recorder_status import State, Status
+from ..io.truth import Truth, TruthListener
 from .process import LOST_CALL, Every, TickingNode, run
 from .subject import task_and_policy
 
@@ -37,7 +40,7 @@ POLICY_DRIVES = "a policy is driving, and its commands are never recorded"
 COLLIDED = "the robot has hit an obstacle; discard this episode"
 
 
-class Parameters(Settings, frozen=True):
+class Parameters(LaserParameters, frozen=True):
     task: str = ""
     policy: str = ""  # in place of `task`; episodes are recorded in its frame
     route: str = ""
@@ -59,24 +62,25 @@ class RecorderNode(TickingNode):
         except OSError as error:
             raise InputError(f"{given.output}: {error.strerror}; choose another output") from None
         anchor = anchor_of(policy) if policy else None
-        self._observations = Observations(self, task, self._observe, anchor=anchor)
+        keep = self._keep_now
+        self._observations = Observations(self, task, self._observe, anchor=anchor, keep_tf=keep)
+        needed = bool(policy and policy.scan_map)
+        self._laser = Laser(self, self._observations, given, needed, RECORDED, keep=keep)
         self._policies = Policies(self, task, self._hear_policy)
         self._corrected = ""  # the topic of the policy whose takeover is being recorded
         self._frame_changes = 0  # before this episode
         self._raw = RawMessages(self, task, given.teleop_topics, self._keep)
         self._heard: set[str] = set()  # the topics of this episode
-        self._world = make_simulator(task) if given.sim and task.simulator else None
+        self._truth = TruthListener(self) if given.sim else None
         self._simulator: Client | None = None
         if given.sim:
             self._simulator = self.create_client(Trigger, "sim/reset")
         self._reset: Future | None = None  # the call that an episode waits for
-        self._latest: Sequence[float] = ()
         self._observed = self._asked = -math.inf
         self._status = Status("idle", 0, "", False, "starting up", given.route)
         self._states = self.create_publisher(String, "~/state", STATES)
         self._paths = EpisodePaths(self, task)
         self._search_due = Every(0.2)
-        self._touches([0.0] * task.state_size)  # compiles now, not during an episode
         self._show_episodes()
         for name in "start", "save", "discard", "delete_last", "set_origin":
             self.offer(f"~/{name}", partial(self._serve, getattr(self, f"_{name}")))
@@ -84,7 +88,9 @@ class RecorderNode(TickingNode):
         self.get_logger().info(f"ready to record {task.name} into {folder} ({count} saved)")
 
     def tick(self) -> None:
-        if self._reset and (self._reset.done() or time.monotonic() > self._asked + LOST_CALL):
+        if self._reset and (
+            self._is_reset(self._reset) or time.monotonic() > self._asked + LOST_CALL
+        ):
             self._after_reset(self._reset)
         if self._search_due():
             problem, unused = self._problem(), self._unused()
@@ -99,26 +105,30 @@ class RecorderNode(TickingNode):
             self.get_logger().warning("the episode that was not saved is discarded")
 
     def _observe(self, observation: Reading) -> None:
-        self._latest, self._observed = observation.values, time.monotonic()
+        self._observed = time.monotonic()
 
     def _keep(self, topic: str, kind: str, arrival: int, content: bytes) -> None:
         if self.recording.is_recording:
             self._heard.add(absolute(topic))
         self.recording.add(topic, kind, arrival, content)
 
+    def _keep_now(self, topic: str, kind: str, content: bytes) -> None:
+        self._keep(topic, kind, self.get_clock().now().nanoseconds, content)
+
     def _problem(self) -> str:
         """Look for the robot, and say what would spoil an episode."""
         under_way = self.recording.has_unsaved
         self._policies.discover()
         self._raw.discover()  # lets go of a type that has gone, so that the others can switch
-        problems = ["" if under_way else self._observations.discover(), self._raw.discover()]
+        laser_problem, marked = self._laser.discover(), not self._laser.is_expected
+        problems = ["" if under_way else self._observations.discover(marked), self._raw.discover()]
         if time.monotonic() - self._observed > FRESH:
             problems.append("no observation is arriving; `phaseformer doctor` says why")
-        if self._simulator and not self._simulator.service_is_ready():
+        if self._simulator and not (self._simulator.service_is_ready() and self._true()):
             problems.append("the simulator is not running")
-        if under_way and self._touches(self._latest):
+        if under_way and self._has_collided():
             problems.append(COLLIDED)
-        problems.append(self._frame_problem())
+        problems += self._frame_problem(), laser_problem
         return next(filter(None, problems), "")
 
     def _unused(self) -> str:
@@ -135,9 +145,17 @@ class RecorderNode(TickingNode):
             return f"{frames.change}, and redo this episode"
         return ""
 
-    def _touches(self, state: Sequence[float]) -> bool:
-        """A simulated base stays where it collides."""
-        return bool(self._world and self._world.collides(state))
+    def _true(self) -> Truth | None:
+        return self._truth.latest if self._truth else None
+
+    def _has_collided(self) -> bool:
+        return bool((truth := self._true()) and truth.collided)
+
+    def _is_reset(self, reset: Future) -> bool:
+        """Whether the simulator has answered, and told where the robot now is."""
+        truth = self._true()
+        answer = reset.result() if reset.done() else None
+        return bool(truth and answer and answer.message == f"seed {truth.seed}")
 
     def _name_route(self, name: str) -> None:
         if name:
@@ -153,17 +171,21 @@ class RecorderNode(TickingNode):
             raise InputError(problem)
         if self._policies.driving:
             raise InputError(f"{POLICY_DRIVES}; stop it, or take over to record a correction")
-        self.recording.require_same_zero(self._observations.origin.marked)
+        truth = self._true()
+        has_zero = self._observations.origin.marked or truth and truth.odometry_frame(self._task)
+        self.recording.require_same_zero(bool(has_zero), self._laser.is_expected)
         if self._simulator:
             self._reset = self._simulator.call_async(Trigger.Request())
             self._asked = time.monotonic()
         else:
             self._begin_demonstration()
-        return f"recording episode {len(self.recording) + 1}"
+        return (
+            f"recording episode {len(self.recording) + 1}" + " with scans" * self._laser.is_expected
+        )
 
     def _after_reset(self, reset: Future) -> None:
         self._reset = None
-        if reset.done():
+        if self._is_reset(reset):
             self._raw.skip_until(self.get_clock().now().nanoseconds)
             self._begin_demonstration()
             self._announce()
@@ -173,11 +195,20 @@ class RecorderNode(TickingNode):
             self._announce(answer="the simulator drew no new start; start again", refused=True)
 
     def _begin_demonstration(self) -> None:
-        self._begin(self._observations.origin.transform, self._status.route)
+        origin, truth = self._observations.origin, self._true()
+        if self._observations.needs_mark:
+            origin.use()
+        zero = truth and truth.odometry_frame(self._task)  # as if the robot stood on a mark
+        self._begin(zero or origin.transform, self._status.route)
 
     def _begin(self, origin: Pose | None, route: str, correction: bool = False) -> None:
         self._raw.drop_queued_commands()  # they may be the last of a policy
-        self.recording.start(origin, route, correction)
+        laser, observations = self._laser, self._observations
+        if laser.given_mounting and laser.frame:  # The bag must say what TF does not.
+            base = observations.base_frame or BASE_FRAMES[0]
+            link = Transform(base, laser.frame, spatial_pose(laser.given_mounting))
+            self._keep_now(STATIC_TOPIC, TF_TYPE, encode_transform(link))
+        self.recording.start(origin, route, correction, laser.is_expected)
         self._heard.clear()
         self._raw.unused.clear()
         self._frame_changes = self._observations.frames.changes
@@ -216,7 +247,11 @@ class RecorderNode(TickingNode):
     def _begin_correction(self, topic: str, policy: RouteState) -> str:
         if self.recording.has_unsaved:
             raise InputError("this takeover is not recorded; save or discard the episode first")
-        self._begin(policy.origin, policy.route if policy.is_named else "", correction=True)
+        self._begin(
+            policy.origin or policy.correction,
+            policy.route if policy.is_named else "",
+            correction=True,
+        )
         self._corrected = topic
         return "recording a correction, which `resume` saves"
 
@@ -229,7 +264,7 @@ class RecorderNode(TickingNode):
     def _save(self) -> str:
         if self._corrected:
             raise InputError("a correction is saved when the policy resumes; resume, or discard")
-        if self.recording.has_unsaved and self._touches(self._latest):
+        if self.recording.has_unsaved and self._has_collided():
             raise InputError(f"not saved: {COLLIDED}")
         silent = [p.topic for p in self._task.parts if absolute(p.topic) not in self._heard]
         if self.recording.has_unsaved and silent:

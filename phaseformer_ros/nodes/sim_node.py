@@ -5,25 +5,32 @@ import time
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 from rclpy.qos import QoSProfile
-from visualization_msgs.msg import MarkerArray
+from std_msgs.msg import String
+from visualization_msgs.msg import Marker, MarkerArray
 
 from phaseformer_core.evaluation.episodes import SETTLING, Episode, name_outcome, run_episode
+from phaseformer_core.localisation.poses import compose_poses, frame_between, move_points
 from phaseformer_core.settings import Settings
 from phaseformer_core.sims.base import disturbed, make_simulator
 from phaseformer_core.task import Part, load_task
 
-from ..io.markers import markers
-from ..io.qos import QUEUED, RELIABLE
+from ..io.discovery import Topic
+from ..io.markers import dots, markers, place, pose_of
+from ..io.qos import LATCHED, QUEUED, RELIABLE
 from ..io.simulated_robot import StatePublishers, subscribe_to_commands
+from ..io.subscriptions import TypedSubscription
+from ..io.truth import TOPIC, truth_of
 from .policy_client import PolicyClient
 from .process import Ended, Every, Process, TickingNode, run
 
 RATE = 50  # Hz, when running free
 COMMAND_TIMEOUT = 0.5  # s after which a free-running robot brakes, as most real ones do
 DISTURBANCES = ("delay", "noise", "acceleration", "loss")
+MARKERS = "visualization_msgs/msg/MarkerArray"
 
 
 class Parameters(Settings, frozen=True):
@@ -54,8 +61,11 @@ class SimNode(TickingNode):
         self._simulator.reset(given.seed)
         self._simulator.step(None)  # compiles before the clock runs
         self._simulator.reset(given.seed)
-        self._sensors = StatePublishers(self, self._simulator)
+        self._sensors = StatePublishers(self, self._simulator, given.lockstep)
         self._markers = self.create_publisher(MarkerArray, "markers", RELIABLE)
+        self._truths, self._seed = self.create_publisher(String, TOPIC, LATCHED), given.seed
+        self._maps = TypedSubscription(Topic(self, "policy/markers"), self._hear_map, RELIABLE)
+        self._seen: dict[str, Marker] = {}  # the latest scan, and the policy's map
         self._drawing_due = Every(0.05)
         self._policy = PolicyClient(self, task, self._sensors)
         if given.lockstep:
@@ -79,18 +89,42 @@ class SimNode(TickingNode):
         """In lockstep: the loop of offline evaluation, with the policy node as its controller."""
         self._policy.connect(process, self._given.paced)
         for _ in self._numbers():
-            episode = run_episode(self._policy, self._simulator, next(self._seeds))
+            self._seed = next(self._seeds)
+            episode = run_episode(self._policy, self._simulator, self._seed)
             self._policy.stop("finished")
             yield episode
             process.spin_for(1.0 if self._given.paced else 0.0)
 
     def tick(self) -> None:
-        if self._markers.get_subscription_count() and self._drawing_due():
-            self._markers.publish(markers(self._simulator.scene(), self._simulator.state))
+        is_drawn = self._markers.get_subscription_count()
+        if is_drawn and self._given.lockstep:
+            self._note_scan()
+        if not self._drawing_due():
+            return
+        if self._truths.get_subscription_count():
+            truth = truth_of(self._simulator, self._seed)
+            self._truths.publish(String(data=msgspec.json.encode(truth).decode()))
+        if is_drawn:
+            self._maps.follow([MARKERS] * self.task.takes_scans)
+            drawn = markers(self._simulator.scene(), self._simulator.state)
+            self._markers.publish(MarkerArray(markers=[*drawn.markers, *self._seen.values()]))
 
     def halt(self) -> None:
         if self._given.autostart or self._given.lockstep:  # it would start the next episode
             raise Ended("signal")
+
+    def _note_scan(self) -> None:
+        if self.task.takes_scans and (points := self._simulator.scan()) is not None:
+            pose = self._simulator.state[self.task.columns(self.task.robot)]
+            self._seen["scan"] = dots("scan", move_points(pose, points))
+
+    def _hear_map(self, message: MarkerArray) -> None:
+        """It comes in the frame of the drifting odometry, and is drawn in the room's."""
+        base, simulator = self.task.columns(self.task.robot), self._simulator
+        odometry = np.array(frame_between(simulator.state[base], simulator.sensed[base]))
+        for marker in message.markers:
+            x, y, yaw = compose_poses(odometry, np.array(pose_of(marker)))
+            self._seen[marker.ns] = place(marker, (x, y, yaw))
 
     def _numbers(self) -> Iterator[int]:
         return itertools.islice(itertools.count(1), self._given.episodes or None)
@@ -112,7 +146,7 @@ class SimNode(TickingNode):
         return name_outcome(self._simulator, policy.state.partition(": ")[2])
 
     def _reset(self) -> str:
-        seed = next(self._seeds)
+        seed = self._seed = next(self._seeds)
         self._simulator.reset(seed)
         self._action, self._is_new = self._simulator.action, False
         self._expiry = np.where(self.task.is_target, np.inf, -np.inf)  # of each value of the action
@@ -131,6 +165,8 @@ class SimNode(TickingNode):
         dt, self._stepped = min(now - self._stepped, COMMAND_TIMEOUT), now
         if (observation := self._simulator.step(action, dt)) is not None:
             self._sensors.publish(observation, self.get_clock().now().nanoseconds)
+        if self._markers.get_subscription_count():
+            self._note_scan()
 
 
 def main() -> int:

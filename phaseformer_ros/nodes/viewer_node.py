@@ -10,21 +10,24 @@ import pygame
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
-from phaseformer_core.localisation.origin import anchor_of, robot_states
+from phaseformer_core.localisation.origin import anchor_of, robot_states, route_anchors
+from phaseformer_core.localisation.poses import compose_poses, frame_between
 from phaseformer_core.messages import Reading
 from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy_file import Policy
-from phaseformer_core.settings import Positive, Settings
+from phaseformer_core.settings import Positive
 
 from ..io.commands import CommandPublisher
 from ..io.discovery import CommandTopic
 from ..io.episode_paths import CORRECTIONS, DEMONSTRATIONS, marked_paths
+from ..io.laser import Laser, LaserParameters
 from ..io.observations import Observations
 from ..io.phase import PhaseMessage
 from ..io.qos import LATCHED, NEWEST, STATES
 from ..io.recorder_status import Status
 from ..io.requests import MOVING, Requests
+from ..io.truth import TruthListener
 from ..viewer.controls import KEYS, Controls
 from ..viewer.naming import NameEntry, next_route
 from ..viewer.panel import (
@@ -48,7 +51,7 @@ SERVICES = {
 }
 
 
-class Parameters(Settings, frozen=True):
+class Parameters(LaserParameters, frozen=True):
     task: str = ""
     policy: str = ""  # in place of `task`; its routes are drawn
     drive: bool = True
@@ -73,7 +76,17 @@ class ViewerNode(TickingNode):
             topic = CommandTopic(self, task, [part])
             self._commands = CommandPublisher(topic, task.unit, stamped=given.stamp_commands)
         anchor = anchor_of(policy) if policy else None
-        self._observations = Observations(self, task, self._observe, anchor=anchor)
+        self._anchors = route_anchors(policy) if policy and task.is_wheeled else {}
+        scan_map = policy.scan_map if policy else None
+        self._by_scans, self._match_due = scan_map is not None, Every(0.5)
+        if scan_map:
+            self._window.show_map(scan_map.points())
+        self._observations = Observations(
+            self, task, self._observe, anchor=anchor, by_scans=self._by_scans
+        )
+        self._laser, self._truth = Laser(self, self._observations, given), TruthListener(self)
+        self._state: np.ndarray | None = None  # as it was observed
+        self._correction: np.ndarray | None = None  # the latest that the policy's scans gave
         self._requests, self._entry = Requests(self, SERVICES, LOST_CALL), NameEntry()
         self._may_drive = given.drive
         self._robot: np.ndarray | None = None
@@ -100,6 +113,7 @@ class ViewerNode(TickingNode):
         if self._search_due():
             self._search()
         if time.monotonic() - self._drawn > TICK:  # from its end: a slow display must leave time
+            self._show_world()
             self._window.draw(self._panel())
             self._drawn = time.monotonic()
 
@@ -121,7 +135,7 @@ class ViewerNode(TickingNode):
         robot = self._robot if now - self._observed < TIMEOUT else None
         if not self._commands or (action := self._controls.command(robot, dt)) is None:
             return False
-        self._commands.send(self._part, action)
+        self._commands.send(self._part, self._observations.fixed.to_robot(list(action), self._part))
         return True
 
     def _handle(self, event: pygame.event.Event) -> None:
@@ -148,7 +162,12 @@ class ViewerNode(TickingNode):
             self._requests.trigger(request)
 
     def _search(self) -> None:
-        self._problem = self._observations.discover()
+        observations, chosen = self._observations, self._policy.chosen if self._policy else ""
+        if observations.needs_mark and chosen in self._anchors:
+            observations.origin.anchor = self._anchors[chosen]
+        laser_problem = self._laser.discover()
+        is_recorded_by_scans = self._laser.is_expected and not self._routes
+        self._problem = observations.discover(marked=not is_recorded_by_scans) or laser_problem
         if self._commands:
             self._problem = self._commands.discover(self._observations) or self._problem
         if self._status and not self.count_publishers("recorder/state"):
@@ -159,8 +178,24 @@ class ViewerNode(TickingNode):
     def _observe(self, observation: Reading) -> None:
         if math.isfinite(sum(observation.values)):
             state, self._observed = np.array(observation.values), time.monotonic()
-            self._robot = state[self._part.state_columns]
-            self._window.show_state(state)
+            self._robot, self._state = state[self._part.state_columns], state
+
+    def _show_world(self) -> None:
+        """In the simulator's room if there is one, and otherwise in the policy's frame."""
+        truth, state, base = self._truth.latest, self._state, self._part.state_columns
+        if truth:
+            state = np.array(truth.state)
+            self._window.show_surroundings(truth.obstacles, truth.people)
+            if self._correction is not None and self._match_due():
+                believed = compose_poses(self._correction, np.array(truth.sensed[base]))
+                self._window.place_policy(frame_between(state[base], believed))
+        elif self._by_scans and state is not None:
+            if self._correction is None:
+                return
+            state = state.copy()
+            state[base] = compose_poses(self._correction, state[base])
+        if state is not None:
+            self._window.show_state(state, self._laser.feed.latest())
 
     def _hear_recorder(self, message: String) -> None:
         before, self._status = self._status, msgspec.json.decode(message.data, type=Status)
@@ -172,7 +207,9 @@ class ViewerNode(TickingNode):
 
     def _hear_paths(self, message: MarkerArray) -> None:
         paths = (marked_paths(message, ns, self._task.unit) for ns in (DEMONSTRATIONS, CORRECTIONS))
-        self._window.show_paths(*paths)
+        demonstrations, corrections = paths
+        # Demonstrations with scans are each in their own odometry until training joins them.
+        self._window.show_paths([] if self._by_scans else demonstrations, corrections)
 
     def _hear_policy(self, message: String) -> None:
         policy = msgspec.json.decode(message.data, type=RouteState)
@@ -182,6 +219,8 @@ class ViewerNode(TickingNode):
                 self._window.clear_trail()
         if policy.driving:
             self._entry.text = None  # the keys must be free to pause and to take over
+        if policy.correction:
+            self._correction = np.array(policy.correction)
         self._policy = policy
         self._window.show_routes(self._routes, policy.chosen or policy.route)
 
@@ -201,7 +240,7 @@ class ViewerNode(TickingNode):
             keys.append(RECORDER_KEYS)
             refusal = refusal or status.answer * status.refused
             problem, answer = problem or status.problem, status.answer
-        if len(keys) > 1 and self._part.entity.space.is_oriented:
+        if len(keys) > 1 and self._part.entity.space.is_oriented and not self._by_scans:
             keys[1] += "    O mark the origin"
         if self._entry.text is not None:
             return Panel(headlines, self._phase, f"Name: {self._entry.text}_", False, [NAMING_KEYS])

@@ -29,6 +29,10 @@ def policy_headline(policy: RouteState) -> str:
         words.append(f"next: {policy.chosen}")
     if policy.wait:
         words.append(f"waiting {math.ceil(policy.wait)} s")
+    if policy.held:
+        words.append("obstacle ahead")
+    if policy.matched is not None:
+        words.append(f"{policy.matched:.0%} of the scan fits")
     return "    ".join(words)
 
 

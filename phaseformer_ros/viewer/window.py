@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 from pygame._sdl2 import controller  # the only part of pygame that names a gamepad's buttons
 
 from phaseformer_core.errors import InputError
+from phaseformer_core.localisation.poses import move_points
 from phaseformer_core.sims.base import scene_of
 from phaseformer_core.sims.scene import Shape
-from phaseformer_core.task import Task
+from phaseformer_core.task import Pose, Task
 
 from ..io.markers import COLOURS
 from .panel import Panel
@@ -53,6 +55,10 @@ class Window:
         self._state: np.ndarray | None = None
         self._routes: Sequence[RouteDrawing] = ()
         self._current = ""
+        self._map, self._scan = np.empty((0, 2)), np.empty((0, 2))
+        self._policy_frame = np.zeros(3)  # in the view's
+        self._obstacles: Sequence[ArrayLike] | None = None
+        self._people = self._scene.people
         self.show_paths([], [])
 
     def events(self) -> Iterator[pygame.event.Event]:
@@ -72,11 +78,32 @@ class Window:
             self._routes, self._current = routes, current
             self._fit_view()
 
-    def show_state(self, state: np.ndarray) -> None:
-        self._state = state
+    def show_map(self, walls: np.ndarray) -> None:
+        """The (n, 2) points that a policy matches its scans to."""
+        self._map = walls
+        self._fit_view()
+
+    def place_policy(self, frame: Pose) -> None:
+        """Draw its routes and its map as if their zero had this pose."""
+        self._policy_frame = np.array(frame)
+        self._fit_view()
+
+    def show_surroundings(self, obstacles: Sequence[ArrayLike], people: ArrayLike) -> None:
+        """A simulator's, as they are now: polygons, and each person's x, y and radius."""
+        self._people = np.reshape(people, (-1, 3))
+        if obstacles != self._obstacles:
+            self._obstacles = obstacles
+            self._scene = replace(self._scene, obstacles=[np.array(each) for each in obstacles])
+            self._fit_view()
+
+    def show_state(self, state: np.ndarray, scan: np.ndarray | None = None) -> None:
+        """`scan` is (n, 2), as seen from the robot."""
+        self._state, robot = state, state[self._task.columns(self._task.robot)]
         if not self._is_planar:
             return
-        place = state[self._task.columns(self._task.robot)][:2]
+        if scan is not None:
+            self._scan = move_points(robot, scan)
+        place = robot[:2]
         step = np.hypot(*(place - self._trail[-1])) * self._scale if self._trail else np.inf
         if step > 2:
             self._trail.append(place)
@@ -104,6 +131,7 @@ class Window:
 
     def draw(self, panel: Panel) -> None:
         self._screen.blit(self._background, (0, 0))
+        self._draw_dots(self._screen, self._scan, "scan")
         if len(self._trail) > 1:
             pygame.draw.lines(self._screen, TRAIL, False, self.pixels(self._trail), 2)
         if self._state is not None:
@@ -115,15 +143,12 @@ class Window:
 
     def _fit_view(self) -> None:
         """Choose the view, and draw what does not move."""
-        task, shapes = self._task, self._scene.fixed_shapes()
+        task, shapes, frame = self._task, self._scene.fixed_shapes(), self._policy_frame
+        routes = [r._replace(points=move_points(frame, r.points)) for r in self._routes]
         if self._limits is None:
-            seen: list[ArrayLike] = [
-                task.origin[:2],
-                *self._paths,
-                *self._corrections,
-                *self._trail,
-            ]
-            seen += [route.points for route in self._routes]
+            seen: list[ArrayLike] = [*self._paths, *self._corrections, *self._trail]
+            seen += [route.points for route in routes]
+            seen.append(self._map if len(self._map) else task.origin[:2])
             points = np.vstack(seen + [shape.outline for shape in shapes])
             low, high = points.min(axis=0), points.max(axis=0)
             size = np.maximum(1.4 * (high - low), LEAST_VIEW / task.unit)
@@ -137,13 +162,14 @@ class Window:
             self._draw_grid(surface)
         for shape in shapes:
             self._draw_shape(surface, shape)
+        self._draw_dots(surface, move_points(frame, self._map), "map")
         for path in self._paths:
             pygame.draw.aalines(surface, PATH, False, self.pixels(path))
-        for route in sorted(self._routes, key=lambda route: route.name == self._current):
+        for route in sorted(routes, key=lambda route: route.name == self._current):
             self._draw_route(surface, route)
         for path in self._corrections:
             pygame.draw.lines(surface, CORRECTION, False, self.pixels(path), 6)
-        for name, end in {route.name: route.points[-1] for route in self._routes}.items():
+        for name, end in {route.name: route.points[-1] for route in routes}.items():
             label = self._font.render(name, True, ROUTE if name == self._current else DARK)
             place = label.get_rect(midbottom=pygame.Vector2(self.pixels(end)) - (0, 12))
             surface.blit(label, place.clamp(surface.get_rect()))
@@ -175,13 +201,17 @@ class Window:
         surface.blit(self._font.render(label, True, DARK), (MARGIN, MARGIN))
 
     def _draw_shape(self, surface: pygame.Surface, shape: Shape) -> None:
-        colour = [round(255 * part) for part in COLOURS[shape.role]]
-        pygame.draw.polygon(surface, colour, self.pixels(shape.outline))
+        pygame.draw.polygon(surface, _colour(shape.role), self.pixels(shape.outline))
+
+    def _draw_dots(self, surface: pygame.Surface, points: np.ndarray, role: str) -> None:
+        dot = pygame.Surface((3, 3))
+        dot.fill(_colour(role))
+        surface.blits([(dot, (x - 1, y - 1)) for x, y in self.pixels(points)], False)
 
     def _draw_state(self, state: np.ndarray) -> None:
         task = self._task
         joints: list[tuple[str, float]] = []
-        for shape in self._scene.moving_shapes(state):
+        for shape in self._scene.moving_shapes(state, self._people):
             self._draw_shape(self._screen, shape)
         for name, entity in task.entities.items():
             joints += zip(entity.joints, state[task.columns(name)], strict=False)
@@ -221,6 +251,10 @@ class Window:
 
     def _write(self, text: str, place: tuple[float, float], colour: str) -> None:
         self._screen.blit(self._font.render(text, True, colour), place)
+
+
+def _colour(role: str) -> list[int]:
+    return [round(255 * part) for part in COLOURS[role]]
 
 
 def _open(title: str) -> pygame.Surface:

@@ -15,13 +15,15 @@ import sys
 import threading
 import time
 
+import numpy as np
 import rclpy
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Odometry
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
 
 STEERING_LOCK = 0.7  # rad
 DEFAULTS = {
@@ -49,6 +51,13 @@ DEFAULTS = {
     "pose": [0.0, 0.0, 0.0],
     "silent": False,
     "paused": False,  # /clock stands still
+    "zero": [0.0, 0.0, 0.0],  # the pose at which its odometry reads zero
+    "boxes": None,  # each (x from, x to, y from, y to); with any, it has a laser
+    "mounting": [-0.04, 0.0, math.pi / 2],  # of that laser, as a TurtleBot4's
+    "scan_topic": "scan",
+    "scanning": True,
+    "tf": None,  # the topic on which it publishes map → odom, odom → base_link and the mounting
+    "localising": True,  # map → odom is renewed, and stamped a second ahead as AMCL does
 }
 
 
@@ -82,6 +91,43 @@ class Base(Node):
         self.create_timer(0.02, self.serve)
         self.create_timer(0.1, lambda: self.idle_zeros and self.teleop.publish(self.Command()))
         self.lag, self.history = 0.0, collections.deque()
+        if self.boxes:
+            self.scans = self.create_publisher(LaserScan, self.scan_topic, qos)
+            self.create_timer(0.2, self.scan)
+        if self.tf:
+            from tf2_msgs.msg import TFMessage
+
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self.TFMessage, self.links = TFMessage, self.create_publisher(TFMessage, self.tf, 50)
+            static = self.create_publisher(TFMessage, f"{self.tf}_static", latched)
+            static.publish(self.link("base_link", "laser", self.mounting, self.now))
+
+    def link(self, parent, child, pose, seconds):
+        link = geometry.TransformStamped(child_frame_id=child)
+        link.header.frame_id, place, turn = (
+            parent,
+            link.transform.translation,
+            link.transform.rotation,
+        )
+        place.x, place.y, yaw = map(float, pose)
+        turn.z, turn.w = math.sin(yaw / 2), math.cos(yaw / 2)
+        self.set_time(link.header.stamp, seconds)
+        return self.TFMessage(transforms=[link])
+
+    def scan(self):
+        self.move()
+        (x, y, yaw), (dx, dy, turn) = self.pose, self.mounting
+        at = complex(x, y) + complex(dx, dy) * cmath.exp(1j * yaw)
+        rays = np.exp(1j * (yaw + turn + 1e-6 + np.radians(np.arange(360))))[:, None, None]
+        boxes = np.array(self.boxes)
+        xs, ys = (boxes[:, :2] - at.real) / rays.real, (boxes[:, 2:] - at.imag) / rays.imag
+        enters, leaves = np.maximum(xs.min(2), ys.min(2)), np.minimum(xs.max(2), ys.max(2))
+        ranges = np.where((enters > 0) & (enters <= leaves), enters, np.inf).min(1)
+        message = LaserScan(angle_increment=math.radians(1), range_min=0.12, range_max=3.5)
+        message.header.frame_id, message.ranges = "laser", ranges.tolist()
+        self.set_time(message.header.stamp, self.now)
+        if self.scanning:
+            self.scans.publish(message)
 
     def move(self):
         dt, self.stepped = time.monotonic() - self.stepped, time.monotonic()
@@ -117,6 +163,12 @@ class Base(Node):
         while len(self.history) > 1 and (not self.lag or self.history[1][0] <= self.now - self.lag):
             self.history.popleft()
         measured, reported = self.history[0]
+        place = complex(*np.subtract(reported, self.zero)[:2]) * cmath.exp(-1j * self.zero[2])
+        reported = place.real, place.imag, reported[2] - self.zero[2]
+        if self.tf and self.localising:
+            self.links.publish(self.link("map", "odom", self.zero, measured + 1))
+        if self.tf:
+            self.links.publish(self.link("odom", "base_link", reported, measured))
         message = pose = self.Pose()
         message.header.frame_id = self.frame
         self.set_time(message.header.stamp, measured if self.stamp is None else self.stamp)

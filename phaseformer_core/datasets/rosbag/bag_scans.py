@@ -7,7 +7,7 @@ import numpy as np
 from rosbags.serde import SerdeError
 
 from ...localisation.poses import between_poses, move_points
-from ...messages.scan import SCAN_TYPE, Sweep, read_scan, sweep_middle
+from ...messages.scan import EARLIEST, LATEST, SCAN_TYPE, Sweep, read_scan, sweep_middle
 from ..notes import Notes
 from ..scans import Scans
 from ..size_limits import MAX_BAG_RETURNS
@@ -16,7 +16,6 @@ from .serialisation import deserialise
 from .tables import VALUES, Place, stamp_seconds
 from .track import Track
 
-EARLIEST, LATEST = -2.0, 0.5  # s from a scan's arrival to its stamp; any other is on another clock
 OVERHEAD = 40  # returns' worth of memory that a scan takes besides its own
 
 

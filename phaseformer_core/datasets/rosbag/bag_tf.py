@@ -10,10 +10,11 @@ from rosbags.serde import SerdeError
 
 from ...errors import InputError
 from ...localisation.transforms import TransformTree, planar_pose
+from ...messages import Message
 from ...messages.tf import STATIC_TOPIC, TF_TOPIC, TF_TYPE, Transform, read_transforms
 from ..size_limits import MAX_EPISODE_BYTES
 from .message_buffer import MessageBuffer
-from .serialisation import deserialise
+from .serialisation import deserialise, typestore
 from .tables import Place, stamp_seconds
 
 STALE = 5.0  # s after which a link that has not advanced places nothing; simulators may be slow
@@ -25,6 +26,21 @@ def decode_transforms(content: bytes, ros1: bool = False) -> list[Transform]:
     with suppress(SerdeError, ValueError):
         return read_transforms(deserialise(content, TF_TYPE, ros1))
     return []
+
+
+def encode_transform(transform: Transform) -> bytes:
+    """A TFMessage with no stamp."""
+    types, (parent, child, pose, _) = typestore().types, transform
+
+    def make(name: str, *fields: Message) -> Message:
+        return types[name.replace("/", "/msg/")](*fields)
+
+    header = make("std_msgs/Header", make("builtin_interfaces/Time", 0, 0), parent)
+    parts = make("geometry_msgs/Vector3", *pose[:3]), make("geometry_msgs/Quaternion", *pose[3:])
+    link = make(
+        "geometry_msgs/TransformStamped", header, child, make("geometry_msgs/Transform", *parts)
+    )
+    return bytes(typestore().serialize_cdr(make("tf2_msgs/TFMessage", [link]), TF_TYPE))
 
 
 def namespace_of(topic: str) -> str | None:

@@ -46,8 +46,8 @@ def _zero(collector: Collector, task: Task) -> str:
     """What a base's poses count from if they are wheel odometry, or else ""."""
     if not collector.is_odometry:
         return ""
-    if label := collector.label:  # The recorder needs no mark only from a simulator.
-        return f"mark {label.origin}" if label.origin else ""
+    if label := collector.label:  # The recorder needs no mark from a simulator, or with a laser.
+        return f"mark {label.origin}" if label.origin else UNMARKED * label.has_scans
     return "" if task.simulator else UNMARKED
 
 

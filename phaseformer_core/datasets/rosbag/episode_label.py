@@ -34,6 +34,7 @@ class Label(msgspec.Struct, frozen=True):
     route: str = ""
     correction: bool = False  # driven by a person between a takeover and `resume`
     time: float | None = None  # Unix seconds at its start; arrivals may be in simulated time
+    has_scans: bool = False
 
 
 def encode_label(label: Label) -> bytes:

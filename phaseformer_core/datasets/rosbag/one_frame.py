@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...errors import InputError
-from ...localisation.transforms import matrix_of, planar_pose
+from ...localisation.transforms import matrix_of, planar_pose, spatial_pose
 from ...task import Task
 from ..notes import Notes
 from .bag_tf import BagTf
@@ -88,8 +88,7 @@ class OneFrame:
         if at < len(spatial) and spatial[at, 0] == row[INDEX]:
             pose = spatial[at, 1:].tolist()
         else:
-            x, y, yaw = np.append(row[VALUES:], 0)[:3]
-            pose = x * unit, y * unit, 0, 0, 0, np.sin(yaw / 2), np.cos(yaw / 2)
+            pose = spatial_pose(row[VALUES:].tolist(), unit)
         return np.array(planar_pose(matrix @ matrix_of(pose), unit)[: stream.size])
 
     def _drop_strays(self, name: str, tables: dict[str, np.ndarray], notes: Notes) -> str:

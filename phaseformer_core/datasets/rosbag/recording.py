@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,6 +33,8 @@ from .serialisation import typestore
 from .sideways import refuse_sideways_driving
 from .tables import VALUES
 from .topics import absolute
+
+SCAN_OUTAGE = 3.0  # s; the wheels carry a drive over less
 
 
 class Recording:
@@ -71,7 +74,13 @@ class Recording:
         """Whether an episode is under way, or waits for another try at saving."""
         return self._is_open or bool(self._messages)
 
-    def start(self, origin: Pose | None = None, route: str = "", correction: bool = False) -> None:
+    def start(
+        self,
+        origin: Pose | None = None,
+        route: str = "",
+        correction: bool = False,
+        has_scans: bool = False,
+    ) -> None:
         """Begin an episode. A pose in the task is `compose(origin, pose on the topic)`.
 
         `route` is its name, if it has one. A `correction` replaces a stretch of that route.
@@ -82,18 +91,24 @@ class Recording:
             check_route_name(route, "not started")
         fields = {"format": FORMAT if correction else 1, "task": self._task.name}
         fields |= {"route": route, "correction": correction, "time": time.time()}
+        fields["has_scans"] = has_scans
         fields |= {} if origin is None else {"origin": [*map(float, origin)]}
         self._label = convert(fields, Label, "not started")
         self._is_open, self._quiet = True, 0.0
 
-    def require_same_zero(self, is_marked: bool) -> None:
-        """Refuse to put episodes that count from a mark beside ones that do not."""
+    def require_same_zero(self, is_marked: bool, has_scans: bool = False) -> None:
+        """Refuse to put episodes beside others that neither a mark nor scans could join them to."""
         for file in (file for bag in self.episodes[::-1] for file in bag.glob("*.db3")):
             label = None
             with suppress(InputError, OSError):
                 label = read_label(file)
-            if label and label.task == self._task.name:
-                if (label.origin is not None) == is_marked:
+            if label and label.task == self._task.name and not label.correction:
+                if label.has_scans and not has_scans:
+                    raise InputError(
+                        f"{file.parent.name} has scans, so training would leave out an episode "
+                        "with none; start the laser, or record into another folder"
+                    )
+                if label.has_scans or (label.origin is not None) == is_marked:
                     return
                 how, fix = ("no", "") if is_marked else ("a", "call set_origin on that mark, or ")
                 raise InputError(
@@ -185,7 +200,8 @@ class Recording:
         runs = demonstrated_runs(collector, self._task, notes)
         if self._is_open:  # An episode that has ended hears nothing, which is no topic's fault.
             self._quiet = max((now_ns or 0) - collector.latest, 0) / 1e9
-        if faults := collector.frame_changes + find_outages(runs[-1], self._task, self._quiet):
+        faults = collector.frame_changes + find_outages(runs[-1], self._task, self._quiet)
+        if faults := faults or self._scan_outages():
             return [f"{fault}; redo it" for fault in faults]
         try:
             refuse_sideways_driving(runs, self._task, "this episode")
@@ -199,6 +215,13 @@ class Recording:
         if not count:
             raise InputError("not saved: the robot has not moved on command; drive it, or discard")
         return []
+
+    def _scan_outages(self) -> list[str]:
+        heard = [(arrival, kind == SCAN_TYPE) for _, kind, arrival, _ in self._messages]
+        scans = [heard[0][0], *(arrival for arrival, is_scan in heard if is_scan), heard[-1][0]]
+        gap = max(later - earlier for earlier, later in pairwise(scans)) / 1e9
+        is_out = self._label.has_scans and gap > SCAN_OUTAGE
+        return [f"the laser was silent for {gap:.1f} s"] * is_out
 
     def _write(self, path: Path) -> None:
         start = min(arrival for _, _, arrival, _ in self._messages)

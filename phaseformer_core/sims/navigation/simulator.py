@@ -52,6 +52,7 @@ class NavigationSimulator(Unicycle):
         self._ranges: np.ndarray | None = None
         self._seed, self._people = 0, NOBODY
         self.footprint = room.radius if room.laser else None
+        self.laser_mounting = room.laser.mounting if room.laser else None
         if room.driver:
             self.usual_episodes = room.driver.drives * len(room.routes)
             longest = max(course.length for course in self.courses)
@@ -114,6 +115,10 @@ class NavigationSimulator(Unicycle):
             )
             self._ranges = self.scanner.ranges(self.state, boxes, self._people)
         return self._ranges
+
+    def beams(self) -> tuple[np.ndarray, np.ndarray] | None:
+        ranges = self.ranges()
+        return (self.scanner.angles, ranges) if self.scanner and ranges is not None else None
 
     def scan(self) -> np.ndarray | None:
         ranges = self.ranges()
