@@ -10,7 +10,7 @@ from .pose_graph import Edges, optimise
 from .symmetric import as_matrix
 
 
-def corrected_odometry(odometry: np.ndarray, wheels: np.ndarray) -> np.ndarray:
+def _corrected_odometry(odometry: np.ndarray, wheels: np.ndarray) -> np.ndarray:
     """The path (steps, 3) without the wheels' errors, from the origin, with yaw unwrapped."""
     forward, side, turn = between_all(odometry[:-1], odometry[1:]).T
     turn = np.angle(np.exp(1j * turn))
@@ -21,15 +21,13 @@ def corrected_odometry(odometry: np.ndarray, wheels: np.ndarray) -> np.ndarray:
     return np.column_stack([position.real, position.imag, yaw])
 
 
-def adjust(
-    growing: GrowingMap, drives: list[Drive], odometry: list[np.ndarray]
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The places' poses, and each drive's at every step of its `odometry`.
+def adjust(growing: GrowingMap, drives: list[Drive]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The places' poses, and each drive's at every step.
 
     Tracking corrects a pose in one jump at a corridor's end. This spreads that over the corridor.
     """
     places = np.array(growing.poses)
-    paths = [corrected_odometry(o, drive.wheels) for o, drive in zip(odometry, drives, strict=True)]
+    paths = [_corrected_odometry(drive.path, drive.wheels) for drive in drives]
     firsts = np.cumsum([len(places), *(len(drive.steps) for drive in drives)])
     poses, edges = [places], [_weak_links(growing)]
     for drive, path, first in zip(drives, paths, firsts, strict=False):

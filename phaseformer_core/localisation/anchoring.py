@@ -1,89 +1,123 @@
-"""Finds where a drive lies on the map of the earlier ones, whatever its odometry's zero."""
+"""Finds where a drive lies on the map of the earlier ones, whatever its odometry's zero.
 
-from collections.abc import Iterator
+Rooms look alike, so each guess is followed for as long as the drive stays on the map. A wrong
+guess tangles the map, while a missed one only leaves a drive with a map of its own.
+"""
+
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import Pose
+from ..geometry import between, compose
 from .mapping import Drive
 from .place_search import FIXED, Candidate, Window, are_close, everywhere, find
 from .pose_filter import TELLING
 from .scan_map import SPACING, Places
 from .tracker import Tracker
 
-TRIAL = 300  # scans over which a guess is followed, unless it fails sooner
-GOOD, FAIR, MARGIN = 0.7, 0.5, 0.08  # of their mean score
+LONGEST = 400  # scans over which a guess is followed, each way
+POOR, RECENT = 0.35, 8  # a guess fails at this mean score over this many scans
+CHANCE, GOOD = 0.5, 0.72  # mean scores: one that says nothing either way, and a good one
+STRONG, WEAK = 20.0, 3.0  # evidence that ends the search, and the least that places a drive
+TIE = 1.15  # evidence that is fewer times another's is no better
+LEAD = 3.0  # over its rivals, of a guess for a drive that may not be on the map at all
 QUERIES = 8  # scans of a drive that are sought on the whole map
 
 
 class Trial(NamedTuple):
+    scan: int
     start: Candidate
-    score: float
-    length: int  # scans that lay on the map
+    evidence: float  # the sum of its scores above `CHANCE`; 0 if it failed
+    score: float  # their mean
     is_fixed: bool
-    path: list[Pose]
 
 
-def anchor(
-    places: Places, drive: Drive, likely: list[list[Window]]
-) -> tuple[int, Candidate] | None:
-    """A scan of the drive and its pose, or None if no place is clearly the one.
-
-    Rooms look alike, so each guess is followed for some metres. The lists of `likely` starts
-    are tried first and in order. Such a start wins a tie, and may lie in a bare corridor.
-    """
-    usual: list[Trial] = []
-    for windows in likely:
-        usual = sorted(usual + _trials(places, drive, 0, windows)[:1], key=lambda t: -t.score)
-        if usual and usual[0].score >= GOOD:
-            return 0, usual[0].start
-    for scan in _queries(len(drive.points)):
-        trials = _trials(places, drive, scan, everywhere(places))
-        if usual and usual[0].score >= max([FAIR, *(t.score - MARGIN for t in trials)]):
-            return 0, usual[0].start
-        if trials and trials[0].is_fixed and trials[0].score >= max(0.6, _rival(trials) + MARGIN):
-            return scan, trials[0].start
-    return None
+def anchor_drive(
+    places: Places, drive: Drive, own: list[Window], ends: list[Window]
+) -> Trial | None:
+    """At a start of its `own` route, or else at one of the `ends` of all drives, or anywhere."""
+    usual = max(_trials(places, drive, 0, own), key=_evidence, default=None)
+    if usual and usual.is_fixed and usual.evidence >= min(STRONG, 0.25 * len(drive.points)):
+        return usual
+    windows = everywhere(places)
+    trials = _trials(places, drive, 0, windows)
+    met = [t for t in _trials(places, drive, 0, ends) if t.is_fixed and t.evidence >= WEAK / 2]
+    for likely in usual, max(met, key=_evidence, default=None):
+        if likely and _holds_its_own(likely, trials):
+            return likely
+    for scan in _queries(len(drive.points))[1:]:
+        trials += _trials(places, drive, scan, windows)
+    return _clear_best(drive, trials, LEAD)
 
 
-def _queries(count: int) -> Iterator[int]:
+def anchor_correction(places: Places, drive: Drive, route: Sequence[int]) -> Trial | None:
+    """Among the places of its `route`. One that was recorded in the taught frame stays where it
+    says if it fits there, since a bare corridor cannot tell better."""
+    first, windows = drive.odometry[0], everywhere(places, route)
+    near = [place for place in route if math.dist(places.poses[place][:2], first[:2]) < SPACING]
+    claimed = _trials(places, drive, 0, [Window(place, first, 0.0, 0.0) for place in near])
+    trials = [t for i in _queries(len(drive.points)) for t in _trials(places, drive, i, windows)]
+    if claimed and _holds_its_own(best := max(claimed, key=_evidence), trials):
+        return best
+    return _clear_best(drive, trials, TIE)
+
+
+def _holds_its_own(likely: Trial, others: list[Trial]) -> bool:
+    """Whether it is good, and no guess both fits better and follows the map farther."""
+    return likely.score >= GOOD - 0.07 and not any(
+        other.score > likely.score + 0.03 and other.evidence > TIE * likely.evidence
+        for other in others
+    )
+
+
+def _clear_best(drive: Drive, trials: list[Trial], lead: float) -> Trial | None:
+    best = max((t for t in trials if t.is_fixed and t.score >= GOOD), key=_evidence, default=None)
+    if not best:
+        return None
+    rivals = [
+        t.evidence for t in trials if t.score > best.score - 0.08 and _disagree(drive, t, best)
+    ]
+    return best if best.evidence >= max(WEAK, lead * max(rivals, default=0.0)) else None
+
+
+def _evidence(trial: Trial) -> float:
+    return trial.evidence
+
+
+def _disagree(drive: Drive, a: Trial, b: Trial) -> bool:
+    """Whether two guesses lie farther apart than the wheels can have drifted between them."""
+    expected = compose(a.start.pose, between(drive.odometry[a.scan], drive.odometry[b.scan]))
+    scans = abs(a.scan - b.scan)
+    return not are_close(expected, b.start.pose, 0.5 + 0.02 * scans, 0.2 + 0.002 * scans)
+
+
+def _queries(count: int) -> list[int]:
     """Both ends first, since routes mostly meet there."""
-    spread = np.linspace(0, count - 1, min(QUERIES, 2 + count // 5)).astype(int).tolist()
-    return iter(dict.fromkeys([0, count - 1, *spread]))
+    spread = np.linspace(0, count - 1, min(QUERIES, 2 + count // 3)).astype(int).tolist()
+    return list(dict.fromkeys([0, count - 1, *spread]))
 
 
 def _trials(places: Places, drive: Drive, scan: int, windows: list[Window]) -> list[Trial]:
-    """The best first, and of equals the one that follows the map the longest."""
-    candidates = [c for c in find(places, drive.points[scan], windows) if c.score > 0.3]
-    tracker = Tracker(places)
-    trials = [_follow(tracker, drive, scan, candidate) for candidate in candidates]
-    good = max((trial.score for trial in trials), default=0.0) - MARGIN / 2
-    return sorted(trials, key=lambda t: (t.length * (t.score >= good), t.score), reverse=True)
+    tracker, candidates = Tracker(places), find(places, drive.points[scan], windows)
+    return [_follow(tracker, drive, scan, start) for start in candidates if start.score > POOR]
 
 
 def _follow(tracker: Tracker, drive: Drive, scan: int, start: Candidate) -> Trial:
-    """Track both ways from a scan, for as long as the drive stays on the map."""
-    scores: list[float] = []
-    path, is_fixed, state = [], start.is_fixed, tracker.filter
+    state, total, count, is_fixed = tracker.filter, 0.0, 0, start.is_fixed
     for scans in range(scan, len(drive.points)), range(scan, -1, -1):
         tracker.begin(start, drive.odometry[scan])
-        for index in scans[:TRIAL]:
+        scores: list[float] = []
+        for index in scans[:LONGEST]:
             pose = tracker.update(drive.odometry[index], drive.points[index])
             if index != scan and tracker.distance(pose, tracker.place) > SPACING:
                 break
-            if state.unmatched > 1:
-                scores += [0.0] * len(scores)
-                break
-            slipped = np.hypot(*state.corrections[:2]) > state.expected + 0.2
             if index == scan or state.match.in_view >= TELLING:
-                scores.append(0.0 if slipped else state.match.score)
+                scores.append(state.match.score)
+            has_slipped = np.hypot(*state.corrections[:2]) > state.expected + 0.4
+            if has_slipped or (len(scores) >= RECENT and sum(scores[-RECENT:]) < POOR * RECENT):
+                return Trial(scan, start, 0.0, 0.0, False)
             is_fixed = is_fixed or np.trace(state.covariance[:2, :2]) < (FIXED / 2) ** 2
-        path.append(pose)
-    return Trial(start, float(np.mean(scores)), len(scores), bool(is_fixed), path)
-
-
-def _rival(trials: list[Trial]) -> float:
-    """The best score of a guess that does not lead to where the first does."""
-    best = trials[0].path
-    return max((t.score for t in trials if not any(map(are_close, t.path, best))), default=0.0)
+        total, count = total + float(sum(scores)), count + len(scores)
+    return Trial(scan, start, max(total - CHANCE * count, 0.0), total / count, bool(is_fixed))

@@ -90,6 +90,8 @@ class GrowingMap:
         """Spread the error of a loop that has just been closed over its links."""
         seen, covariances = map(np.array, zip(*self.links.values(), strict=True))
         edges = Edges(np.array(list(self.links)), seen, np.linalg.inv(covariances))
-        poses = optimise(np.array(self.poses), edges, self.roots, 2)
+        self.move_places(optimise(np.array(self.poses), edges, self.roots, 2))
+
+    def move_places(self, poses: np.ndarray) -> None:
         self.poses = [(x, y, yaw) for x, y, yaw in poses.tolist()]
         self._positions = poses[:, 0] + 1j * poses[:, 1]

@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import Pose
-from .place_search import Candidate, Window, are_close, everywhere, find, is_clear
+from ..geometry import Pose, between
+from .place_search import Candidate, Window, everywhere, find, is_clear
 from .pose_filter import as_pose, pose_at
 from .scan_map import SPACING, ScanMap
 from .scan_matching import mark_mapped
 from .tracker import Tracker
 
 START = 0.5, math.radians(20)  # how far from a demonstrated start a run may begin
-RECOGNISED, LOOK_ALIKE = 0.55, 0.05  # the least score of a first scan, and its least lead
+RECOGNISED, ON_THE_SPOT = 0.55, 0.35  # the least score of a first scan
+LOOK_ALIKE = 0.05  # its least lead over another pose
 SIGMAS = 3.0
 CAPTURE = 0.8  # m; an error along a corridor that its end will still put right
 SLIPPED = 0.25  # m of corrections that the wheels cannot account for
-UNMATCHED = 0.35  # m of travel at odds with the map
+UNMATCHED = 0.35  # see `PoseFilter.unmatched`
 
 
 class Localisation(NamedTuple):
@@ -54,17 +55,24 @@ class Localiser:
         }
         windows = [Window(*each, START[0] + 0.4, START[1] + 0.3) for each in distinct.values()]
         candidates = find(self.map, points, windows)
-        is_sure = is_clear(candidates, RECOGNISED, LOOK_ALIKE)
-        return candidates[0] if is_sure and self.is_at_start(candidates[0].pose, starts) else None
+        offset = self._offset(candidates[0].pose, starts) if candidates else math.inf
+        # A wrong match seldom lands right on a start, so there a poorer one will do.
+        least = float(np.interp(offset, (0.2, 0.6), (ON_THE_SPOT, RECOGNISED)))
+        return candidates[0] if offset <= 1 and is_clear(candidates, least, LOOK_ALIKE) else None
 
     def is_at_start(self, pose: Pose, starts: Iterable[int]) -> bool:
-        reach = START[0] + 0.02, START[1] + 0.01  # and what the match may be off by
-        return any(are_close(pose, self._start(index), *reach) for index in starts)
+        return self._offset(pose, starts) <= 1
+
+    def _offset(self, pose: Pose, starts: Iterable[int]) -> float:
+        """From the nearest start, as a share of `START` and of what a match may be off by."""
+        offsets = (between(self._start(index), pose) for index in starts)
+        shares = (max(math.hypot(x, y) / START[0], abs(yaw) / START[1]) for x, y, yaw in offsets)
+        return min(shares, default=math.inf) / 1.03
 
     def search_places(self, points: np.ndarray, places: Iterable[int]) -> Candidate | None:
         """Where the scan was taken, if no other spot around these places looks like it."""
         candidates = find(self.map, points, everywhere(self.map, places))
-        return candidates[0] if is_clear(candidates, 0.65, 0.15) else None
+        return candidates[0] if is_clear(candidates, 0.6, 0.12) else None
 
     def begin(self, at: Candidate | None, odometry: Pose) -> None:
         self.is_found = at is not None
@@ -102,6 +110,11 @@ class Localiser:
             return SIGMAS * math.sqrt(abs((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)))
         cos, sin = math.cos(across), math.sin(across)
         return SIGMAS * math.sqrt(abs(sin * sin * xx - 2 * sin * cos * xy + cos * cos * yy))
+
+    @property
+    def is_at_odds(self) -> bool:
+        """Whether the newest scan did not fit the map."""
+        return bool(self._filter.is_at_odds)
 
     @property
     def has_slipped(self) -> bool:

@@ -30,8 +30,10 @@ class Sighting(NamedTuple):
 class Drive:
     """The scans of an episode that are matched, and what that finds."""
 
-    steps: np.ndarray
-    odometry: list[Pose]
+    route: str
+    path: np.ndarray  # (steps, 3), the odometry at every step
+    steps: np.ndarray  # of the scans
+    odometry: list[Pose]  # at each scan
     points: list[np.ndarray]
     sightings: dict[int, Sighting] = field(default_factory=dict)  # by scan
     founded: dict[int, int] = field(default_factory=dict)  # by scan, the place that it began

@@ -35,7 +35,8 @@ class PoseFilter(Struct):
     travel: float  # m between the last two scans, with a radian as half a metre
     match: Match  # of the newest scan
     is_matched: bool  # whether that was believed
-    unmatched: float  # m of travel, lately, over which scans were at odds with the map
+    is_at_odds: bool  # whether it did not fit, though the map has walls in view
+    unmatched: float  # grows with such scans, by about the m driven, and falls with others
     corrections: np.ndarray = array(3)  # their recent sum
     expected: float  # m; how large the covariance let that sum be
     rival: Match
@@ -210,12 +211,12 @@ def correct(state: PoseFilter, local: LocalMap, points: np.ndarray) -> Pose:
     is_telling = match.in_view >= TELLING
     if match.score < 0.5 and is_telling:
         _second_opinion(state, local, points)
-    is_at_odds = match.score < 0.1 and is_telling
+    state.is_at_odds = is_at_odds = match.score < 0.1 and is_telling
     state.is_matched = match.hits >= FEWEST_HITS and not is_at_odds
     if state.is_matched:
         _update(state, match)
-    # A crowd round a resting robot hides the walls, but no beam passes through them.
-    step = max(state.travel, 0.02 * (match.contradicted > 0.3 or not is_at_odds))
-    state.unmatched = max(state.unmatched + (step if is_at_odds else -step), 0.0)
+    # A crowd hides the walls too, but no beam then passes through them.
+    doubt = 0.1 if match.contradicted > 0.3 else state.travel / 2
+    state.unmatched = max(state.unmatched + (doubt if is_at_odds else -0.05), 0.0)
     state.pose[2] = wrap(state.pose[2])
     return as_pose(state.pose)

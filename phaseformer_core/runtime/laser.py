@@ -18,6 +18,7 @@ from .route_geometry import RouteGeometry, direction_if_straight
 from .state import EpisodeState, StepSettings
 
 STALE = 1.0  # s without a scan
+IN_DOUBT = 0.3  # of the speed, after a scan that did not fit the map
 MAX_RETURNS = 100_000
 FARTHEST = 1e3  # m
 
@@ -86,7 +87,7 @@ class Laser:
 
     def begin(self, keeps_pose: bool) -> None:
         """For a new or resumed episode. A pose that `localise` has kept up is always kept."""
-        self._age, self._steps, self._has_scan = 0.0, 0, False
+        self._age, self._steps, self._has_scan, self._trust = 0.0, 0, False, GO
         self._obstacles.reset()
         if self._localiser:
             self._localiser.is_found &= keeps_pose or self._was_idle
@@ -166,6 +167,7 @@ class Laser:
                 return GO if self._find_start(localiser, points, route) else "far_start"
             if not localiser.is_found:
                 self._take_up(localiser, self._on_route(localiser, points, route), points)
+        self._trust = IN_DOUBT if localiser.is_at_odds else GO
         is_lost = not localiser.is_found or (self._guards and self._is_in_doubt(localiser))
         return "lost" if is_lost else GO
 
@@ -197,7 +199,7 @@ class Laser:
             forward, side, turn = (self._to_twist @ self._plan).tolist()
             line = self._routes.ahead(self._episode, pose)
             obstacles.look_ahead(line, pose, odometry, (forward, side, turn))
-        return obstacles.verdict(dt)
+        return obstacles.verdict(dt, self._trust)
 
     def _take_up(self, localiser: Localiser, found: Candidate | None, points: np.ndarray) -> None:
         localiser.begin(found, self._odometry)

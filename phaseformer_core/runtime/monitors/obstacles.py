@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from ...geometry import Pose, wrap
 from ..footprint import clearance, describe_footprint
 from ..free_distance import MARGIN, Surroundings, free_distance, remember
-from .base import GO
 
 REACTION, BRAKING = 0.3, 0.5  # s, and m/s²; what any base is taken to manage
 GAP = 0.1  # m of the way that are left free in front of an obstacle
 SLOWING = 1.0  # s at the top speed, over whose distance the speed falls to nothing
 CREEPING, HELD = 0.1, 0.25  # shares of the speed below which it stands, and counts as held up
+MEMORY = 1.0  # s for which the way must look clear
 SMALLEST = 0.08  # m; the radius of the smallest base
 
 
@@ -53,7 +53,7 @@ class Obstacles:
 
     def reset(self) -> None:
         self._around.scans = 0
-        self._free, self._held, self._speed = math.inf, 0.0, 0.0
+        self._free, self._unseen, self._held, self._speed = math.inf, 0.0, 0.0, 0.0
         self._last: Pose | None = None
 
     def see(self, points: np.ndarray, known: np.ndarray, odometry: Pose) -> None:
@@ -71,11 +71,16 @@ class Obstacles:
     def look_ahead(self, line: np.ndarray, pose: Pose, odometry: Pose, twist: Pose) -> None:
         """See `free_distance`."""
         coast = GAP + braking_distance(min(self._speed, 10.0))
-        self._free = free_distance(self._around, line, pose, odometry, twist, coast)
+        free = free_distance(self._around, line, pose, odometry, twist, coast)
+        # What is out of sight may only be behind a blocked beam, or too near for the laser.
+        if free < self._free + 0.1 or self._unseen > MEMORY:
+            self._free, self._unseen = free, 0.0
 
-    def verdict(self, dt: float) -> float | str:
+    def verdict(self, dt: float, most: float) -> float | str:
+        """A speed scale up to `most`, or `blocked`."""
+        self._unseen += dt
         room = self._free - GAP - braking_distance(self._speed)
-        scale = min(room / self._ramp, GO)
+        scale = min(room / self._ramp, most)
         self._held = self._held + dt if scale < HELD else 0.0
         if self._held > self._blocked_after:
             return "blocked"
