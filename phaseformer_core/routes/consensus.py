@@ -13,6 +13,7 @@ from .warping import beside
 from .ways import gap_among
 
 JITTER = 2.0  # knots: the σ over which an alignment's stairs are smoothed
+BRAKING = 0.8  # s at the end of a track that are slowed, so that the robot does not coast past it
 
 
 class Consensus(NamedTuple):
@@ -44,6 +45,10 @@ def average(
     waits_by_knot = {_pin(warps, wait): wait for wait in waits}
     weights = shares / shares.sum(axis=0)
     knots, rows = _even_times(warps, weights, sorted(waits_by_knot))
+    if _ends_in_motion(trajectories[:members], metric):
+        knots = _braked(
+            knots, min(BRAKING * metric.task.rate, len(knots) - 2 - max(rows.values(), default=0))
+        )
     track = _mean(trajectories, interpolate(warps.T, knots), interpolate(weights.T, knots), metric)
     by_row = {row: waits_by_knot[knot] for knot, row in rows.items()}
     return _with_waits(track, by_row, float(np.quantile(apart[:members], 0.999)), metric)
@@ -86,6 +91,20 @@ def _even_times(
     return np.interp(at, times, np.arange(len(times))), dict(
         zip(pinned, rows[1:].tolist(), strict=False)
     )
+
+
+def _ends_in_motion(trajectories: Sequence[Trajectory], metric: Metric) -> bool:
+    """Whether the recordings were cut while the robot was still being driven."""
+    lasts = np.array([trajectory.actions[-1] for trajectory in trajectories])
+    speeds = np.linalg.norm(lasts * metric.speed_weights, axis=1)
+    return bool(np.median(speeds) > metric.scales.speed / 4)
+
+
+def _braked(knots: np.ndarray, steps: float) -> np.ndarray:
+    """The knot at each step, with the last `steps` taking twice as long and slowing to rest."""
+    count, last = max(int(steps), 0), len(knots) - 1
+    left = count * np.linspace(1, 0, 2 * count + 1) ** 2
+    return np.append(knots[: last - count], np.interp(last - left, np.arange(last + 1), knots))
 
 
 def _mean(

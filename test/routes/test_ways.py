@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import robots
 from driving import base, demonstrations, distances, drive, episodes
 from hypothesis import given
 from hypothesis import strategies as st
@@ -138,3 +139,10 @@ def test_a_wait_that_most_make_is_kept_among_many_that_all_do():
         episodes([*stations, (14, 0, 3), (16, 0)], 2), episodes([*stations, (16, 0)], 1, 1)
     )
     assert [len(wait.episodes) for wait in find_routes(demos, WHEELED).waits] == [3] * 6 + [2]
+
+
+def test_a_track_brakes_to_the_end_of_recordings_that_were_cut_in_motion():
+    (track,) = Teaching(WHEELED, robots.driven([(6, 1, 0)])).tracks
+    speeds = track.consensus.actions[:, 0]
+    assert speeds[:45] == pytest.approx(1) and np.abs(np.diff(speeds)).max() < 0.1
+    assert speeds.sum() / 10 == pytest.approx(track.consensus.states[-1, 0]) == pytest.approx(5.9)
