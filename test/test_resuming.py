@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from phaseformer_core import Controller, InputError
-from phaseformer_core.localisation.origin import anchor_of
+from phaseformer_core.localisation.origin import anchor_of, route_anchors
 from phaseformer_core.robot.handover import Handovers
 from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.robot.supervisor import LET_GO, STOPS, Supervisor
@@ -43,6 +43,12 @@ def under_way(policy, route=""):
 
 def test_the_mark_stays_at_the_origin_when_most_routes_begin_elsewhere(policy):
     assert anchor_of(policy) == robots.WHEELED.origin
+
+
+def test_each_route_has_its_mark_at_its_own_start(policy):
+    anchors = route_anchors(policy)
+    assert set(anchors) == {"out", "back", "side"} and anchors["out"] == robots.WHEELED.origin
+    assert anchors["back"] == pytest.approx((3, 0, 0), abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ class Supervisor:
             self._announce()
 
     def excuse(self, now: float, clock: float) -> None:
-        """Call after a search along the route, which takes long, but leaves the robot standing."""
+        """Call after a search for the robot, which may take long, but leaves the robot standing."""
         self._observed = self._clock_moved = now
         self._clock, self._previous = clock, None
 

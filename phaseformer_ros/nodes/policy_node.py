@@ -87,7 +87,7 @@ class PolicyNode(TickingNode):
         self._laser = Laser(self, self._observations, given, controller.needs_scans, qos, on_scan)
         self._early: Reading | None = None  # in lockstep, an observation that awaits its scan
         self._early_scan: tuple[Sweep, np.ndarray] | None = None
-        self._is_searching = False  # for its place, after a resume
+        self._is_searching = False  # for its place, after a start or a resume
         self._commands = Commands(
             self,
             task,
@@ -266,7 +266,7 @@ class PolicyNode(TickingNode):
         return self._begin()
 
     def _begin(self) -> str:
-        self._autostart = self._is_searching = False
+        self._autostart = False
         answer = self._set_off()
         if self._estimator:
             self._estimator.reset(self._supervisor.chosen)
@@ -275,6 +275,9 @@ class PolicyNode(TickingNode):
 
     def _set_off(self) -> str:
         """Use up the mark. The answer says if no laser guards the way."""
+        self._is_searching = self._controller.needs_scans and not self._given.lockstep
+        if self._is_searching:
+            self._supervisor.excuse(now := time.monotonic(), self._time(now))
         if self._anchors and self._observations.needs_mark:
             self._observations.origin.use()
         if not (absence := self._laser.absence()) or self._observations.is_simulated:
@@ -289,9 +292,6 @@ class PolicyNode(TickingNode):
         if self._estimator:
             self._estimator.resume()
         self._supervisor.resume()
-        self._is_searching = self._controller.needs_scans and not self._controller.localisation
-        if self._is_searching:
-            self._supervisor.excuse(now := time.monotonic(), self._time(now))
         return answer
 
     def _stop(self, reason: str) -> str:

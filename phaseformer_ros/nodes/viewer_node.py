@@ -11,12 +11,13 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.localisation.origin import anchor_of, robot_states, route_anchors
-from phaseformer_core.localisation.poses import compose_poses, frame_between
+from phaseformer_core.localisation.poses import compose_poses, frame_between, move_points
 from phaseformer_core.messages import Reading
 from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive
+from phaseformer_core.task import Pose
 
 from ..io.commands import CommandPublisher
 from ..io.discovery import CommandTopic
@@ -86,7 +87,7 @@ class ViewerNode(TickingNode):
         )
         self._laser, self._truth = Laser(self, self._observations, given), TruthListener(self)
         self._state: np.ndarray | None = None  # as it was observed
-        self._correction: np.ndarray | None = None  # the latest that the policy's scans gave
+        self._correction: Pose | None = None  # the latest that the policy's scans gave
         self._requests, self._entry = Requests(self, SERVICES, LOST_CALL), NameEntry()
         self._may_drive = given.drive
         self._robot: np.ndarray | None = None
@@ -182,20 +183,24 @@ class ViewerNode(TickingNode):
 
     def _show_world(self) -> None:
         """In the simulator's room if there is one, and otherwise in the policy's frame."""
-        truth, state, base = self._truth.latest, self._state, self._part.state_columns
+        truth, base, odometry = self._truth.latest, self._part.state_columns, np.zeros(3)
+        if self._state is None:
+            return
+        state = self._state.copy()
         if truth:
             state = np.array(truth.state)
+            odometry = np.array(truth.odometry_frame(self._task) or odometry)
             self._window.show_surroundings(truth.obstacles, truth.people)
-            if self._correction is not None and self._match_due():
-                believed = compose_poses(self._correction, np.array(truth.sensed[base]))
-                self._window.place_policy(frame_between(state[base], believed))
-        elif self._by_scans and state is not None:
-            if self._correction is None:
+            if self._correction and self._match_due():
+                self._window.place_policy(frame_between(odometry, self._correction))
+        elif self._by_scans:
+            if not self._correction:
                 return
-            state = state.copy()
-            state[base] = compose_poses(self._correction, state[base])
-        if state is not None:
-            self._window.show_state(state, self._laser.feed.latest())
+            odometry = np.array(self._correction)
+            state[base] = compose_poses(odometry, state[base])
+        self._window.show_state(state)
+        if (scan := self._laser.feed.latest()) is not None:
+            self._window.show_scan(move_points(compose_poses(odometry, self._state[base]), scan))
 
     def _hear_recorder(self, message: String) -> None:
         before, self._status = self._status, msgspec.json.decode(message.data, type=Status)
@@ -219,8 +224,7 @@ class ViewerNode(TickingNode):
                 self._window.clear_trail()
         if policy.driving:
             self._entry.text = None  # the keys must be free to pause and to take over
-        if policy.correction:
-            self._correction = np.array(policy.correction)
+        self._correction = policy.correction or self._correction
         self._policy = policy
         self._window.show_routes(self._routes, policy.chosen or policy.route)
 

@@ -96,14 +96,14 @@ class Window:
             self._scene = replace(self._scene, obstacles=[np.array(each) for each in obstacles])
             self._fit_view()
 
-    def show_state(self, state: np.ndarray, scan: np.ndarray | None = None) -> None:
-        """`scan` is (n, 2), as seen from the robot."""
-        self._state, robot = state, state[self._task.columns(self._task.robot)]
+    def show_scan(self, points: np.ndarray) -> None:
+        self._scan = points
+
+    def show_state(self, state: np.ndarray) -> None:
+        self._state = state
         if not self._is_planar:
             return
-        if scan is not None:
-            self._scan = move_points(robot, scan)
-        place = robot[:2]
+        place = state[self._task.columns(self._task.robot)][:2]
         step = np.hypot(*(place - self._trail[-1])) * self._scale if self._trail else np.inf
         if step > 2:
             self._trail.append(place)

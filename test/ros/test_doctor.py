@@ -25,7 +25,8 @@ def doctor(rig, *words):
 def test_a_sound_robot(rig):
     base = rig.base(pose=[5, 0.9, math.pi / 2], best_effort=True, rate=20, name="policy_bridge")
     found = doctor(rig, "--policy", "nav_dual_path", "--robot", "create3")
-    assert {level for _, level in found} == {"ok"}
+    assert [check for check, level in found if level != "ok"] == ["laser"]
+    assert "no obstacle will stop the robot" in found["laser", "warn"]
     assert "Odometry, best effort" in found["observations", "ok"]
     assert "Twist, best effort" in found["commands", "ok"]
     assert float(found["rate", "ok"].split()[0]) == pytest.approx(20, rel=0.2)

@@ -47,7 +47,9 @@ def launch(rig, workspace):
     return launched
 
 
-@pytest.mark.parametrize("name", ["nav_single_path", "nav_dual_goal", "nav_dual_path", "pusht"])
+@pytest.mark.parametrize(
+    "name", ["nav_single_path", "nav_dual_goal", "nav_dual_path", "pusht", "office"]
+)
 def test_a_launch_completes_its_episodes_and_ends(launch, name):
     child = launch(name, "episodes:=3")
     assert child.finish() == 0

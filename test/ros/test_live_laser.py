@@ -1,5 +1,6 @@
 """Scans and TF from a stand-in base. What needs tf2_msgs is skipped where that is missing."""
 
+import json
 import math
 from dataclasses import replace
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from msgspec import structs
 
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist
+from test_doctor import doctor
 
 from phaseformer_core import load_demonstrations, load_task
 from phaseformer_core.runtime.policy_file import Policy
@@ -50,6 +52,14 @@ def test_it_finds_itself_waits_at_a_box_and_stops_without_scans(rig):
     wait_to_stop(states, "stale_scan")
     wait_for(lambda: base.order()["twist"] == STOP)
     rig.call_until("policy/resume", "no scan has come")
+
+
+def test_doctor_finds_it_by_its_laser(rig, tmp_path):
+    office_base(rig, scan_topic="lidar")
+    (preset := tmp_path / "robot.yaml").write_text(json.dumps({"scan_topic": "lidar"} | MOUNTED))
+    found = doctor(rig, "--policy", "office", "--robot", str(preset))
+    assert "mounted at (-0.04, 0.00) m and 90°" in found["laser", "ok"]
+    assert "found by its laser" in found["start", "ok"]
 
 
 def test_a_laser_of_unknown_mounting_forbids_any_start(rig):

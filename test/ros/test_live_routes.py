@@ -72,6 +72,8 @@ def test_a_detour_between_a_takeover_and_resume_is_the_only_thing_recorded(rig, 
     rig.connect(teleop, count=3)
 
     rig.call_until("recorder/start")
+    rig.call_until("policy/start", "a fresh mark")
+    rig.call_until("policy/set_origin")
     rig.call_until("policy/start")
     wait_for(lambda: "never recorded" in recorder("answer") and recorder("state") == "idle")
     assert "never recorded" in rig.call("recorder/start").message
@@ -81,6 +83,8 @@ def test_a_detour_between_a_takeover_and_resume_is_the_only_thing_recorded(rig, 
     drive(DETOUR[:8])
     rig.call_until("policy/resume", "from route true")  # said only once the teleop is silent
     base.order(pose=[7.0, -3.0, 2.0])
+    rig.call_until("policy/start", "a fresh mark")
+    rig.call_until("policy/set_origin")
     rig.call_until("policy/start")
     wait_for(lambda: run("wait") > 0, lambda: run("state"))
     assert (recorder("state"), recorder("episodes"), run("route")) == ("idle", 0, "true")

@@ -16,7 +16,7 @@ from geometry_msgs.msg import PointStamped, PoseStamped, Twist
 from nav_msgs.msg import Odometry
 from visualization_msgs.msg import MarkerArray
 
-from phaseformer_core import Controller
+from phaseformer_core import Controller, load_task
 from phaseformer_core.evaluation.episodes import evaluate
 from phaseformer_core.messages import MESSAGE_TYPES, read_header
 from phaseformer_core.sims.base import disturbed, make_simulator
@@ -39,24 +39,30 @@ def outcomes(output):
 class Recording:
     """A controller that keeps what it was shown."""
 
-    def __init__(self, task):
-        self.controller, self.observations = Controller.load(task), []
+    def __init__(self, task, footprint):
+        self.controller, self.observations = Controller.load(task, footprint=footprint), []
         self.reset, self.stop = self.controller.reset, self.controller.stop
 
-    def step(self, observation, dt=None):
+    def step(self, observation, dt=None, scan=None):
         self.observations.append(observation)
-        return self.controller.step(observation, dt)
+        return self.controller.step(observation, dt, scan=scan)
 
 
 @pytest.mark.parametrize(
     ("name", "changes"),
-    [("nav_dual_path", {}), ("nav_dual_goal", {"loss": 0.2, "noise": 0.02}), ("pusht", {})],
+    [
+        ("nav_dual_path", {}),
+        ("nav_dual_goal", {"loss": 0.2, "noise": 0.02}),
+        ("pusht", {}),
+        ("office", {}),
+    ],
 )
 def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes):
-    offline = Recording(name)
+    footprint = make_simulator(load_task(name)).footprint
+    offline, seeds = Recording(name, footprint), [7] if footprint else [7, 8]
     task = disturbed(offline.controller.task, **changes) if changes else offline.controller.task
-    episodes = evaluate(offline, make_simulator(task), [7, 8])
-    sim, *others = launch(rig, name, 7, changes, episodes=2)
+    episodes = evaluate(offline, make_simulator(task), seeds)
+    sim, *others = launch(rig, name, 7, changes, episodes=len(seeds))
     kind = PoseStamped if task.has_objects else Odometry
     heard = {name: rig.listen(kind, entity.topic, 2000) for name, entity in task.entities.items()}
     (sim,) = rig.graph([sim]).values()
@@ -71,7 +77,8 @@ def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes)
         gaps = [read(message, task.entities[name], task.unit).values for message in messages]
         gaps = np.array(gaps) - expected
         gaps[:, 2:] = np.sin(gaps[:, 2:] / 2)
-        assert np.abs(gaps).max() < 1e-9  # what metres and quaternions round away
+        # What metres and quaternions round away, or a scan's single precision.
+        assert np.abs(gaps).max() < (1e-3 if footprint else 1e-9)
 
 
 def test_running_free_the_base_obeys_teleop_brakes_and_resets(rig):
