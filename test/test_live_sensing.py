@@ -106,12 +106,15 @@ def test_an_estimator_with_no_scans_keeps_the_same_phase_at_an_obstacle():
     assert runs[0] == pytest.approx(runs[1], abs=1e-6) and not runs[0][-1].any()
 
 
-@pytest.mark.parametrize("place", [(7.1, 3.0, -1.57), (1.2, 1.6, 1.5), (12.9, 8.0, 1.57)])
+@pytest.mark.parametrize("place", [(7.1, 3.0, -1.57), (1.2, 1.6, 1.5), (12.9, 8.0, 1.57), None])
 def test_a_robot_that_is_carried_from_the_start_does_not_start(place):
     (office := Office()).run(10)
     assert not office.supervisor.refusal(office.now, search=False)
-    office.world.place(place)
-    office.run(4)
+    if place:
+        office.world.place(place)
+    else:  # into a hall whose walls are out of reach
+        office.world.boxes = np.array([[90.0, 91, 90, 91]])
+    office.run(10)
     for search in True, False:
         assert "laser does not show" in office.supervisor.refusal(office.now, search)
 

@@ -21,6 +21,7 @@ STALE = 1.0  # s without a scan
 IN_DOUBT = 0.3  # of the speed, after a scan that did not fit the map
 MAX_RETURNS = 100_000
 FARTHEST = 1e3  # m
+IN_SIGHT = 0.2  # of the latest scan that must lie on the map, to start by a followed pose
 
 
 class Sensed(NamedTuple):
@@ -120,7 +121,9 @@ class Laser:
             return observation
         if points is not None and (found := self._at_start(localiser, points, route)):
             return self._with_pose(observation, found.pose)
-        if localiser.is_found and (points is None or self._was_idle):
+        # Nothing contradicts the followed pose of a robot that was carried into an empty hall.
+        is_followed = (seen := self.localisation) and seen.matched > IN_SIGHT
+        if is_followed and (points is None or self._was_idle):
             pose = localiser.pose(self._base_of(observation))
             if localiser.is_at_start(pose, self._routes.starts_among(localiser.map.starts, route)):
                 return self._with_pose(observation, pose)

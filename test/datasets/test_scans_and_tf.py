@@ -122,6 +122,23 @@ def test_recordings_and_npz_keep_scans_and_the_mounting_that_came_before(tmp_pat
     assert max(miss(again), miss(again.select([2]))) < 0.002
 
 
+def test_a_recording_that_relies_on_scans_takes_no_episode_without(tmp_path):
+    recording, events = Recording(tmp_path, WHEELED), with_laser(late=0)
+
+    def save(events):
+        recording.start(has_scans=True)
+        for message in serialised(events):
+            recording.add(*message)
+        recording.save()
+
+    save(events)
+    recording.require_same_zero(is_marked=True, has_scans=True)
+    with pytest.raises(InputError, match="start the laser"):
+        recording.require_same_zero(is_marked=False)
+    with pytest.raises(InputError, match="the laser was silent"):
+        save(drive(start=(0, 0, 0)))
+
+
 def test_real_scans_agree_with_each_other(public_data):
     demos = load_demonstrations(public_data / "bags/tb3-jazzy-mcap-stamped")
     clouds = [move_points(demos.states[step], points) for step, points in demos.scans[0]]
