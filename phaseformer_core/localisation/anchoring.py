@@ -19,7 +19,8 @@ from .tracker import Tracker
 
 LONGEST = 400  # scans over which a guess is followed, each way
 POOR, RECENT = 0.35, 8  # a guess fails at this mean score over this many scans
-CHANCE, GOOD = 0.5, 0.72  # mean scores: one that says nothing either way, and a good one
+CHANCE = 0.5  # a score that says nothing either way
+EXPECTED = 0.1  # by which a guess may score less, if it is where the drive was expected
 STRONG, WEAK = 20.0, 3.0  # evidence that ends the search, and the least that places a drive
 TIE = 1.15  # evidence that is fewer times another's is no better
 LEAD = 3.0  # over its rivals, of a guess for a drive that may not be on the map at all
@@ -35,45 +36,53 @@ class Trial(NamedTuple):
 
 
 def anchor_drive(
-    places: Places, drive: Drive, own: list[Window], ends: list[Window]
+    places: Places, drive: Drive, own: list[Window], ends: list[Window], good: float
 ) -> Trial | None:
-    """At a start of its `own` route, or else at one of the `ends` of all drives, or anywhere."""
+    """At a start of its `own` route, or else at one of the `ends` of all drives, or anywhere.
+
+    `good` is the mean score from which a guess fits as well as a right one should.
+    """
     usual = max(_trials(places, drive, 0, own), key=_evidence, default=None)
     if usual and usual.is_fixed and usual.evidence >= min(STRONG, 0.25 * len(drive.points)):
         return usual
     windows = everywhere(places)
     trials = _trials(places, drive, 0, windows)
     met = [t for t in _trials(places, drive, 0, ends) if t.is_fixed and t.evidence >= WEAK / 2]
-    for likely in usual, max(met, key=_evidence, default=None):
-        if likely and _holds_its_own(likely, trials):
-            return likely
+    if usual and _holds_its_own(usual, trials, good - EXPECTED):
+        return usual
+    for trial in sorted(met, key=_evidence, reverse=True):
+        is_on_end = any(are_close(trial.start.pose, end.centre, 0.3, math.pi) for end in ends)
+        if _holds_its_own(trial, trials, good - EXPECTED * is_on_end):
+            return trial
     for scan in _queries(len(drive.points))[1:]:
         trials += _trials(places, drive, scan, windows)
-    return _clear_best(drive, trials, LEAD)
+    return _clear_best(drive, trials, good, LEAD)
 
 
-def anchor_correction(places: Places, drive: Drive, route: Sequence[int]) -> Trial | None:
+def anchor_correction(
+    places: Places, drive: Drive, route: Sequence[int], good: float
+) -> Trial | None:
     """Among the places of its `route`. One that was recorded in the taught frame stays where it
     says if it fits there, since a bare corridor cannot tell better."""
     first, windows = drive.odometry[0], everywhere(places, route)
     near = [place for place in route if math.dist(places.poses[place][:2], first[:2]) < SPACING]
     claimed = _trials(places, drive, 0, [Window(place, first, 0.0, 0.0) for place in near])
     trials = [t for i in _queries(len(drive.points)) for t in _trials(places, drive, i, windows)]
-    if claimed and _holds_its_own(best := max(claimed, key=_evidence), trials):
+    if claimed and _holds_its_own(best := max(claimed, key=_evidence), trials, good - EXPECTED):
         return best
-    return _clear_best(drive, trials, TIE)
+    return _clear_best(drive, trials, good - EXPECTED, TIE)
 
 
-def _holds_its_own(likely: Trial, others: list[Trial]) -> bool:
-    """Whether it is good, and no guess both fits better and follows the map farther."""
-    return likely.score >= GOOD - 0.07 and not any(
+def _holds_its_own(likely: Trial, others: list[Trial], least: float) -> bool:
+    """Whether it scores `least`, and no guess both fits better and follows the map farther."""
+    return likely.score >= least and not any(
         other.score > likely.score + 0.03 and other.evidence > TIE * likely.evidence
         for other in others
     )
 
 
-def _clear_best(drive: Drive, trials: list[Trial], lead: float) -> Trial | None:
-    best = max((t for t in trials if t.is_fixed and t.score >= GOOD), key=_evidence, default=None)
+def _clear_best(drive: Drive, trials: list[Trial], least: float, lead: float) -> Trial | None:
+    best = max((t for t in trials if t.is_fixed and t.score >= least), key=_evidence, default=None)
     if not best:
         return None
     rivals = [

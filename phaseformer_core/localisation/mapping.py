@@ -9,6 +9,7 @@ from ..geometry import Pose, between, compose
 from .growing_map import GrowingMap
 from .place_search import Candidate, Window, are_close, find, is_clear
 from .pose_arrays import rotations
+from .pose_filter import TELLING
 from .scan_map import SPACING
 from .tracker import Tracker
 
@@ -45,8 +46,14 @@ class Mapper:
     def __init__(self, reach: np.ndarray) -> None:
         self.map = GrowingMap(reach)
         self._tracker = Tracker(self.map)
+        self._scores = [0.8]  # of the matches so far
         self._newest = -1  # the place that this drive is building, if it is on new ground
         self._drift = np.zeros((3, 3))  # the covariance gathered on new ground since that began
+
+    @property
+    def good_score(self) -> float:
+        """A little under the usual, which depends on the laser and on how many people are about."""
+        return float(np.median(self._scores)) - 0.12
 
     def begin_part(self, drive: Drive) -> None:
         """Map a drive that meets none of the others, in the frame of its odometry."""
@@ -79,6 +86,7 @@ class Mapper:
             drive.sightings[scan] = Sighting(
                 tracker.place, between(origin, pose), information, origin[2]
             )
+            self._scores += [match.score] * int(match.in_view >= TELLING)
             drive.roughness[scan] = roughness.tolist()
             if tracker.distance(pose, tracker.place) > SPACING:
                 if self._close_loop(points, pose):

@@ -25,7 +25,13 @@ class Placer:
         """False if it meets none of the earlier ones, and so begins a new part of the map."""
         own = [other.sightings[0] for other in self.placed if other.route == drive.route]
         ends = [other.sightings[i] for other in self.placed for i in (0, len(other.steps) - 1)]
-        found = anchor_drive(self.map, drive, self._around(own, 0.8), self._around(ends, np.pi))
+        found = anchor_drive(
+            self.map,
+            drive,
+            self._around(own, 0.8),
+            self._around(ends, np.pi),
+            self._mapper.good_score,
+        )
         if found:
             self._mapper.add(drive, found.scan, found.start)
         else:
@@ -37,7 +43,7 @@ class Placer:
         """False if it cannot be placed."""
         route = (other for other in self.placed if drive.route in ("", other.route))
         places = sorted({seen.place for other in route for seen in other.sightings.values()})
-        if found := anchor_correction(self.map, drive, places):
+        if found := anchor_correction(self.map, drive, places, self._mapper.good_score):
             self._mapper.add(drive, found.scan, found.start)
             self.placed.append(drive)
         return bool(found)

@@ -52,6 +52,6 @@ def clearance(footprint: Footprint, x: float, y: float) -> float:
         ex, ey = corners[index, 0] - corners[before, 0], corners[index, 1] - corners[before, 1]
         share = min(max((px * ex + py * ey) / (ex * ex + ey * ey + 1e-18), 0.0), 1.0)
         least = min(least, (px - share * ex) ** 2 + (py - share * ey) ** 2)
-        if (py < 0) != (py < ey) and (px * ey < py * ex) == (ey > 0):
+        if (y < corners[before, 1]) != (y < corners[index, 1]) and (px * ey < py * ex) == (ey > 0):
             is_inside = not is_inside
     return -math.sqrt(least) if is_inside else math.sqrt(least)
