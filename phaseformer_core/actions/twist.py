@@ -9,7 +9,11 @@ from ..geometry import between, compose, exp, log
 from ..spaces import SE2, Space
 from .base import ActionKind, Steering
 
-STEEPEST = 0.6  # rad
+STEEPEST = 0.8  # rad
+ASKEW, HELD_BACK = (
+    0.25,
+    0.8,
+)  # from this many rad to twice as many, it loses this share of its speed
 
 
 class Twist(ActionKind):
@@ -50,13 +54,16 @@ class Twist(ActionKind):
         """v −= g e_forward, and ω −= 2 g (e_heading + g e_side / 2v).
 
         That is critically damped, forwards or backwards, down to a third of the typical speed. The
-        last term is the angle at which the path is approached, and is limited.
+        last term is the angle at which the path is approached, and is limited. A base that
+        is far from that angle slows down, so that it turns before it has gone far the wrong way.
         """
         forward, side, heading, v = error[0], error[1], error[2], gains[0] * action[0]
         approach = by.gain * side * v / (2 * max(v * v, (by.speed / 3) ** 2))
-        steer = 2 * by.gain * (heading + STEEPEST * math.tanh(approach / STEEPEST))
-        error[0] -= by.gain * forward * by.period
-        error[1] += v * heading * by.period
+        miss = heading + STEEPEST * math.tanh(approach / STEEPEST)
+        held_back = HELD_BACK * min(max(abs(miss) / ASKEW - 1, 0.0), 1.0)
+        slow, steer = by.gain * forward + held_back * v, 2 * by.gain * miss
+        error[0] -= slow * by.period
+        error[1] += (v - slow) * heading * by.period
         error[2] -= steer * by.period
-        action[0] -= by.gain * forward / gains[0]
-        action[1] -= steer / gains[1]
+        action[0] -= slow / gains[0]
+        action[1] -= steer / gains[1] + held_back * action[1]
