@@ -86,9 +86,7 @@ class Controller:
         self._engine: Engine | None = None if is_compiled else load_engine(policy)
         if not blocked_after > 0:
             raise InputError(f"blocked_after is {blocked_after}; it must be above 0")
-        self._make_laser = cache(
-            partial(Laser, policy, self._settings, self._episode, footprint, blocked_after)
-        )
+        self._make_laser = cache(partial(Laser, policy, self._arrays, footprint, blocked_after))
         self._laser: Laser | None = None  # until the first scan
         self._sensed: list[np.ndarray | None] = []  # what `sense` has left for `step`
         if self.needs_scans or footprint is not None:

@@ -1,7 +1,6 @@
 """All that scans add to a control step: the corrected pose, `lost`, `stale_scan` and `blocked`."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,7 @@ from .monitors.base import GO
 from .monitors.obstacles import Obstacles
 from .policy_file import Policy
 from .route_geometry import RouteGeometry, direction_if_straight
-from .state import EpisodeState, StepSettings
+from .state import StepArrays
 
 STALE = 1.0  # s without a scan
 IN_DOUBT = 0.3  # of the speed, after a scan that did not fit the map
@@ -24,9 +23,8 @@ FARTHEST = 1e3  # m
 IN_SIGHT = 0.2  # of the latest scan that must lie on the map, to start by a followed pose
 
 
-class Sensed(NamedTuple):
-    observation: np.ndarray | None  # in the policy's frame; None while the place is unknown
-    verdict: float | str  # as a `Monitor`'s
+#: The observation in the policy's frame, or None while the place is unknown; a `Monitor`'s verdict.
+Sensed = tuple[np.ndarray | None, float | str]
 
 
 def as_points(scan: ArrayLike | None) -> np.ndarray | None:
@@ -55,8 +53,7 @@ class Laser:
     def __init__(
         self,
         policy: Policy,
-        settings: StepSettings,
-        episode: EpisodeState,
+        arrays: StepArrays,
         footprint: ArrayLike | None,
         blocked_after: float,
     ) -> None:
@@ -65,7 +62,13 @@ class Laser:
             raise InputError(
                 f"task {task.name} is not a wheeled base in m; give it no scans or footprint"
             )
-        self._episode, self._base, self._guards = episode, task.columns(task.robot), settings.guards
+        settings, episode = arrays.settings[0], arrays.episode[0]
+        self._reason = arrays.episode["reason"]  # quicker to read than an attribute
+        self._episode, self._base, self._guards = (
+            episode,
+            task.columns(task.robot),
+            bool(settings.guards),
+        )
         self._tolerance = task.tolerance or policy.description.envelope.stray
         self._routes = RouteGeometry(policy)
         self._localiser = Localiser(scan_map) if scan_map else None
@@ -76,12 +79,13 @@ class Laser:
         )
         fastest = np.abs([settings.low, settings.high]).max(axis=0)[: task.action_size]
         forward, side, turn = np.abs(self._to_twist) @ fastest
-        speed = min(math.hypot(forward, side), settings.max_speed[task.parts.index(part)])
-        top = speed, 0.0, min(turn, settings.max_turn_rate)
+        speed = float(min(math.hypot(forward, side), settings.max_speed[task.parts.index(part)]))
+        top = speed, 0.0, float(min(turn, settings.max_turn_rate))
         self._obstacles = Obstacles(footprint, blocked_after, top, bool(scan_map))
         self._plan = episode.plan[0, : task.action_size]
-        for part_with_kernels in filter(None, (self._obstacles, self._localiser)):
-            part_with_kernels.compile()
+        self._obstacles.compile()
+        if self._localiser:
+            self._localiser.compile()
         self._odometry: Pose = (0.0, 0.0, 0.0)
         self._was_idle = False
         self.begin(keeps_pose=False)
@@ -155,12 +159,12 @@ class Laser:
                 observation = self._with_pose(observation, pose)
         self._has_scan |= points is not None
         if localiser and not (self._has_scan and localiser.is_found):
-            return Sensed(None, verdict)
+            return None, verdict
         if verdict == GO and not self._has_scan:
-            return Sensed(observation, 0.0)
-        if verdict == GO and self._guards and not self._episode.reason:
+            return observation, 0.0
+        if verdict == GO and self._guards and not self._reason[0]:
             verdict = self._watch_the_way(pose, dt, points)
-        return Sensed(observation, verdict)
+        return observation, verdict
 
     def _locate(self, localiser: Localiser, points: np.ndarray, route: str) -> float | str:
         if localiser.is_found:
