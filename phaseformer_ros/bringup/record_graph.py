@@ -71,7 +71,8 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
     nodes = [scope.node("recorder_node", **kept, **laser, sim=sim, teleop_topics=teleop)]
     if sim:
         # New starts each time that a recording is added to, and none that `evaluate` uses.
-        nodes.append(simulator_node(path, task, scope, seed=random.randrange(2**24, 2**30)))
+        seed = random.randrange(2**24, 2**30)
+        nodes.append(simulator_node(path, task, scope, seed=seed, teaching=True))
     if has_display() if options.viewer is None else options.viewer:
         if not sim and task.robot_part.entity.space.is_spatial:  # the window moves no joints
             nodes += watchdog_nodes(task, preset, scope)

@@ -42,6 +42,7 @@ class Parameters(Settings, frozen=True):
     autostart: bool = False
     lockstep: bool = False
     paced: bool = False
+    teaching: bool = False
     delay: float | None = None
     noise: float | None = None
     acceleration: float | None = None
@@ -58,6 +59,7 @@ class SimNode(TickingNode):
         changes = {name: v for name in DISTURBANCES if (v := getattr(given, name)) is not None}
         task = self.task = disturbed(task, **changes) if changes else task
         self._simulator, self._seeds = make_simulator(task), itertools.count(given.seed)
+        self._simulator.demonstration = 0 if given.teaching else None
         self._simulator.reset(given.seed)
         self._simulator.step(None)  # compiles before the clock runs
         self._simulator.reset(given.seed)

@@ -196,8 +196,10 @@ class Window:
             pygame.draw.line(surface, GRID, *self.pixels([(x, top), (x, bottom)]))
         for y in np.arange(np.ceil(bottom / step), top / step) * step:
             pygame.draw.line(surface, GRID, *self.pixels([(left, y), (right, y)]))
-        pygame.draw.circle(surface, FAINT, self.pixels(self._task.origin[:2]), 7, 2)
-        label = f"grid {step * self._task.unit:g} m; the ring is the origin"
+        label = f"grid {step * self._task.unit:g} m"
+        if not len(self._map):
+            pygame.draw.circle(surface, FAINT, self.pixels(self._task.origin[:2]), 7, 2)
+            label += "; the ring is the origin"
         surface.blit(self._font.render(label, True, DARK), (MARGIN, MARGIN))
 
     def _draw_shape(self, surface: pygame.Surface, shape: Shape) -> None:
