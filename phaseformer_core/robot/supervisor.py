@@ -169,8 +169,10 @@ class Supervisor:
         return 1 / self._controller.task.rate if previous is None else clock - previous
 
     def sense(self, observation: Sequence[float], dt: float) -> tuple[list[float], float] | None:
-        """What a phase estimator must know before `act`: the observation as scans correct it, and
-        the share of its speed that obstacles leave the robot. None if its place is unknown."""
+        """What a phase estimator must know before `act`, or None if this step needs no phase.
+
+        That is the observation as scans correct it, and the share of its speed that is left.
+        """
         placed = self._controller.sense(observation, dt, self._take_scan())
         self._has_sensed = True
         return None if placed is None else (placed.tolist(), self._controller.speed_scale)

@@ -132,14 +132,14 @@ class Controller:
     ) -> np.ndarray | None:
         """The first half of a step whose phase is estimated by a Controller with no scans.
 
-        Returns the observation in the policy's frame, or None while its place is unknown, and sets
+        Returns the observation in the policy's frame, or None if the step needs no phase, and sets
         `speed_scale`. Then give `step` the same observation, and no scan.
         """
         values = self._finite(observation)
         if scan is None and not self._laser:
             return values
         self._sensed = [self._sense(values, dt, as_points(scan))]
-        return self._sensed[0]
+        return None if self._episode.reason else self._sensed[0]
 
     def localise(
         self, observation: ArrayLike, scan: ArrayLike | None = None

@@ -36,7 +36,7 @@ class PhaseClient:
 
     One question is open at a time. If the estimator is slower than the sensor, the newest
     observation waits and older ones give it their dt, so no backlog forms. `sense` is as a
-    Supervisor's. An observation that it cannot place is acted on at once, with no phase.
+    Supervisor's. Where it gives None, the observation is acted on at once, with no phase.
     """
 
     def __init__(

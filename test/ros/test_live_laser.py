@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -11,12 +12,15 @@ from harness import STOP, wait_for
 from msgspec import structs
 
 pytest.importorskip("rclpy")
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from test_doctor import doctor
+from test_live_routes import DETOUR, latest
 
 from phaseformer_core import load_demonstrations, load_task
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.sims.base import make_simulator
+from phaseformer_ros.bringup.policy_graph import RobotOptions, robot_graph
 
 HAS_TF = bool(find_spec("tf2_msgs"))
 needs_tf = pytest.mark.skipif(not HAS_TF, reason="tf2_msgs is not installed")
@@ -40,11 +44,13 @@ def test_it_finds_itself_waits_at_a_box_and_stops_without_scans(rig):
     base, states = office_base(rig, pose=[7.1, 3.0, -1.57]), rig.states()
     rig.node("policy_node", policy="office", footprint=0.2, blocked_after=1.0, **MOUNTED)
     rig.call_until("policy/start", "the laser does not show the robot")
+    reports = rig.listen(DiagnosticArray, "/diagnostics")
     base.order(pose=START, boxes=[*OFFICE, [2.3, 2.5, 1.4, 1.8]])
     assert rig.call_until("policy/start").message == "running"
     base.wait_until_driven()
     wait_to_stop(states, "blocked")
     assert 1.6 < base.order()["pose"][0] < 2.1
+    assert "scan_matched" in [value.key for value in reports[-1].status[0].values]
     base.order(boxes=OFFICE)
     rig.call_until("policy/resume")
     wait_for(lambda: base.order()["pose"][0] > 2.4, lambda: states[-1])
@@ -88,6 +94,29 @@ def test_the_recorder_keeps_scans_and_their_mounting_with_no_mark(rig, tmp_path)
     _, points = next(iter(load_demonstrations(tmp_path, load_task("wheeled")).scans[0]))
     south = (points @ [math.sin(START[2]), math.cos(START[2])]).min()
     assert south == pytest.approx(-START[1], abs=0.1)
+
+
+@needs_tf
+def test_a_correction_has_scans_and_a_moved_robot_resumes(rig, tmp_path):
+    base, teleop = office_base(rig, tf="/tf"), rig.publisher(Twist, "cmd_vel")
+    rig.graph(robot_graph(RobotOptions("office", "turtlebot4", rig.namespace, demos=str(tmp_path))))
+    run, recorder = latest(rig, "policy/route_state"), latest(rig, "recorder/state")
+    rig.connect(teleop, count=3)
+    rig.call_until("policy/start")
+    base.wait_until_driven()
+    command = Twist()
+    for command.linear.x, command.angular.z in [*DETOUR, STOP]:
+        teleop.publish(command)
+        time.sleep(0.05)
+    rig.call_until("policy/resume")
+    wait_for(lambda: recorder("episodes") == 1, lambda: recorder("answer"))
+    correction = load_demonstrations(tmp_path, load_task("office"))
+    assert correction.labels[0].is_correction and len(correction.scans[0]) > 3
+    rig.call("policy/pause")
+    base.order(pose=[7.1, 3.2, -1.57], zero=[1, 2, 3])
+    wait_for(lambda: not run("correction"))
+    rig.call_until("policy/resume")
+    wait_for(lambda: base.order()["pose"][1] < 2.9, lambda: run("state"))
 
 
 @needs_tf

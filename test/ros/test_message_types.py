@@ -10,6 +10,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from phaseformer_core import InputError
+from phaseformer_core.actions import ACTIONS as KINDS
 from phaseformer_core.messages import MESSAGE_TYPES, read_header, write_header
 from phaseformer_core.task import Action, Entity, Task
 from phaseformer_ros.io.commands import CommandPublisher
@@ -41,7 +42,8 @@ def task_of(entity_kind, action_kind=None):
     number, joints = next(_numbers), ("left", "right") * (entity_kind == "vector")
     entity = Entity(entity_kind, f"state_{number}", joints)
     action_kind = action_kind or ("twist" if entity_kind == "pose" else "velocity")
-    action = Action(action_kind, (-9, -9), (9, 9), f"command_{number}")
+    size = len(KINDS[action_kind].moves(entity.size))
+    action = Action(action_kind, (-9,) * size, (9,) * size, f"command_{number}")
     return Task("mine", 20, {"robot": entity}, "robot", action, unit=0.1)
 
 
@@ -79,13 +81,13 @@ def test_an_action_is_sent_in_the_robots_type_and_is_no_takeover(
     nodes, name, action_kind, entity_kind
 ):
     (robot, ours, spin_until), task, taken = nodes, task_of(entity_kind, action_kind), []
-    part, others = task.robot_part, []
+    part, others, values = task.robot_part, [], VALUES[: task.action_size]
     robot.create_subscription(installed(name), part.topic, lambda m: taken.append(m), 1)
     (topic,) = command_topics(ours, task)
     commands = CommandPublisher(topic, task.unit, lambda message, _: others.append(message))
     spin_until(lambda: not commands.discover())
-    spin_until(lambda: commands.send(part, VALUES[:2]) or taken)
-    assert MESSAGE_TYPES[name].read_action(taken[0], part, 0.1).values == pytest.approx(VALUES[:2])
+    spin_until(lambda: commands.send(part, values) or taken)
+    assert MESSAGE_TYPES[name].read_action(taken[0], part, 0.1).values == pytest.approx(values)
     assert read_header(taken[0])[0] == 0
     teleop, blank = robot.create_publisher(installed(name), part.topic, 1), installed(name)()
     spin_until(lambda: teleop.publish(blank) or others)
