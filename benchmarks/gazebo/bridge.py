@@ -24,7 +24,7 @@ from phaseformer_core.geometry import between
 from phaseformer_ros.io.qos import LATCHED
 
 HERE = Path(__file__).resolve().parent
-PHYSICS_STEP = 0.005  # s, as in world.sdf
+PHYSICS_STEP = 0.01  # s, as in world.sdf
 
 
 class Gazebo:

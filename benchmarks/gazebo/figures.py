@@ -1,5 +1,6 @@
 """Errors by Gazebo's ground truth. A trail is (n, 3) true poses, in m and rad."""
 
+import json
 import math
 from typing import NamedTuple
 
@@ -27,6 +28,14 @@ def trip_of(robot, move):
     first, odometry = len(robot.trail) - 1, robot.odometry
     outcome = move()
     return Trip(np.array(robot.trail[first:]), between(odometry, robot.odometry), outcome)
+
+
+def save_trips(path, trips):
+    path.write_text(json.dumps(trips, default=np.ndarray.tolist))
+
+
+def load_trips(path):
+    return [Trip(np.array(trail), *rest) for trail, *rest in json.loads(path.read_text())]
 
 
 def lengths(points):

@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from bridge import Gazebo, Robot, find_server
-from figures import end_error, least_gap, lengths, path_error, trip_of
+from figures import end_error, least_gap, lengths, load_trips, path_error, save_trips, trip_of
 from processes import running, wait_for
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
@@ -38,6 +38,7 @@ BOX, BOX_AWAY = (1.6, 3.2, 0), (20, 0, 0)
 BOX_NOTICE, BOX_SECONDS = 0.9, 12  # m from the robot when it drops, and how long it stays
 TRIP_SECONDS = 300  # simulated: ample for a run and the way back
 DISCOVERY_SECONDS = 5
+TRUTH = "drives.json"
 
 
 class Session:
@@ -187,7 +188,7 @@ def repeat(options, random, drives):
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--gazebo", type=Path, required=True, help="its conda environment")
-    parser.add_argument("--output", type=Path, help="a new folder for bags, policy and logs")
+    parser.add_argument("--output", type=Path, help="for bags and logs; its drives are reused")
     parser.add_argument("--runs", type=int, default=10, help="besides the one with the box")
     parser.add_argument("--seed", type=int, default=0, help="of the starts and the driver")
     parser.add_argument("--pace", type=float, default=1, help="simulated seconds a second, at most")
@@ -197,8 +198,8 @@ def parse_options():
         parser.error(f"{options.gazebo} has no Gazebo; the top of this file says how to install it")
     if options.pace <= 0 or options.runs < 0:
         parser.error("--pace must be above 0, and --runs at least 0")
-    if options.output and options.output.exists():
-        parser.error(f"{options.output} exists; name a new folder")
+    if options.output and options.output.exists() and not (options.output / TRUTH).exists():
+        parser.error(f"{options.output} holds no finished recording; name a new folder")
     options.gazebo = options.gazebo.resolve()
     options.output = (options.output or Path(tempfile.mkdtemp(prefix="gazebo-"))).resolve()
     options.output.mkdir(parents=True, exist_ok=True)
@@ -212,17 +213,19 @@ def main():
     keep_to_this_computer()
     os.environ["ROS_DOMAIN_ID"] = str(options.domain)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    random = np.random.default_rng(options.seed)
+    for_drives, for_runs = np.random.default_rng(options.seed).spawn(2)
     print(f"Bags, policy and logs go to {options.output}")
 
-    drives = record(options, random)
+    if not (options.output / TRUTH).exists():
+        save_trips(options.output / TRUTH, record(options, for_drives))
+    drives = load_trips(options.output / TRUTH)
     phaseformer(options, "inspect", "demos")
     phaseformer(options, "train", "wheeled", "--demos", "demos", "-o", "mine.safetensors")
     print("\n| Trip | m | End, cm | Path, cm rms | After 1 m | Wheels alone, cm | Outcome |")
     print("|---" * 7 + "|")
     for number, drive in enumerate(drives, 1):
         report(f"Drive {number}", drive, drives)
-    *clear, boxed = repeat(options, random, drives)
+    *clear, boxed = repeat(options, for_runs, drives)
     print(f"\n{sum(clear)} of {len(clear)} runs ended by themselves within {100 * TARGET:g} cm.")
     print(f"The run with the box {'did' if boxed else 'did not'}.")
     sys.exit(not (all(clear) and boxed))
