@@ -9,7 +9,8 @@ from ..localisation.drift import Drift, describe_drift, drift_warnings
 from ..task import Task
 from .summary import Pause, Routes
 
-FEW = 10  # episodes
+# Episodes. A task that observes only the robot is averaged into tracks, which need fewer.
+FEW, FEW_FOR_TRACKS = 10, 5
 FEW_ON_ROUTE = 3
 MOST_LINES = 12  # of one kind
 # Starts count as identical below these σ: a share of the path's length, and rad.
@@ -203,10 +204,10 @@ def _warnings(demos: Demonstrations, task: Task, routes: Routes, same_starts: bo
             f"The waits will not be kept, since the task also observes {', '.join(task.passive)}. "
             "If the robot need not react to that, take it out of the task."
         )
-    if routes.counts.sum() < FEW:
+    if routes.counts.sum() < (enough := FEW if task.passive else FEW_FOR_TRACKS):
         warnings.append(
             "With so few episodes the policy can retrace them, but knows little of other "
-            f"starts. Record {FEW} to 20 for each route."
+            f"starts. Record {enough} or more for each route."
         )
         return warnings
     rare = np.flatnonzero(routes.counts < FEW_ON_ROUTE)

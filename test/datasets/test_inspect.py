@@ -55,6 +55,11 @@ def test_sloppy_driving(seed, noise):
     assert find_routes(sloppy([1] * 20, seed, noise), DUAL).counts[0] >= 19
 
 
+def test_the_five_drives_that_the_guide_asks_for_are_enough():
+    assert "Record 5 or more" in describe(diagnosed(sloppy([1] * 4)))
+    assert "so few episodes" not in describe(diagnosed(sloppy([1] * 5)))
+
+
 def test_one_episode_and_a_robot_that_only_turns():
     facts = diagnosed(demos := sloppy([1]))
     assert (len(facts["routes"]), facts["forks"], facts["identical_starts"]) == (1, [], False)
