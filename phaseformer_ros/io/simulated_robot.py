@@ -54,20 +54,26 @@ class StatePublishers:
         return all(_reaches(each.topic, each.publisher, node_name) for each in self._outputs)
 
 
+def scan_message(simulator: Simulator) -> LaserScan:
+    """Its present scan, with no header. Between two sweeps that has no beams."""
+    message = LaserScan(range_max=FARTHEST)
+    if beams := simulator.beams():
+        angles, ranges = beams
+        message.angle_min, message.angle_max = float(angles[0]), float(angles[-1])
+        message.angle_increment = float(angles[1] - angles[0])
+        message.ranges = array("f", ranges.tolist())
+    return message
+
+
 class _Scans:
     def __init__(self, node: Node, simulator: Simulator, lockstep: bool) -> None:
         self.topic, self._simulator, self._lockstep = Topic(node, SCAN_TOPIC), simulator, lockstep
         self.publisher = node.create_publisher(LaserScan, SCAN_TOPIC, 10)
 
     def publish(self, _: np.ndarray, stamp: int) -> None:
-        message = LaserScan(range_max=FARTHEST)
-        if beams := self._simulator.beams():
-            angles, ranges = beams
-            message.angle_min, message.angle_max = float(angles[0]), float(angles[-1])
-            message.angle_increment = float(angles[1] - angles[0])
-            message.ranges = array("f", ranges.tolist())
+        message = scan_message(self._simulator)
         write_header(message, stamp, LASER if self._simulator.laser_mounting else BASE)
-        if beams or self._lockstep:
+        if message.ranges or self._lockstep:
             self.publisher.publish(message)
 
 

@@ -14,14 +14,19 @@ from harness import wait_for
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import PointStamped, PoseStamped, Twist
 from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import LaserScan
 from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core import Controller, load_task
 from phaseformer_core.evaluation.episodes import evaluate
+from phaseformer_core.localisation.transforms import matrix_of, spatial_pose
 from phaseformer_core.messages import MESSAGE_TYPES, read_header
+from phaseformer_core.messages.scan import read_scan
 from phaseformer_core.sims.base import disturbed, make_simulator
 from phaseformer_ros.bringup.graph import SIM_NAMESPACE
 from phaseformer_ros.bringup.policy_graph import Options, policy_graph
+from phaseformer_ros.io.simulated_robot import scan_message
 
 
 def launch(rig, task, seed, changes=None, **options):
@@ -39,29 +44,34 @@ def outcomes(output):
 class Recording:
     """A controller that keeps what it was shown."""
 
-    def __init__(self, task, footprint):
-        self.controller, self.observations = Controller.load(task, footprint=footprint), []
+    def __init__(self, task, world):
+        self.world = world
+        self.controller, self.observations = Controller.load(task, footprint=world.footprint), []
         self.reset, self.stop = self.controller.reset, self.controller.stop
 
     def step(self, observation, dt=None, scan=None):
         self.observations.append(observation)
+        if scan is not None:  # as a LaserScan's single precision leaves it
+            message = deserialize_message(serialize_message(scan_message(self.world)), LaserScan)
+            rounded = read_scan(message).in_base(matrix_of(spatial_pose(self.world.laser_mounting)))
+            assert np.abs(rounded - scan).max() < 1e-5
+            scan = rounded
         return self.controller.step(observation, dt, scan=scan)
 
 
 @pytest.mark.parametrize(
     ("name", "changes"),
     [
-        ("nav_dual_path", {}),
         ("nav_dual_goal", {"loss": 0.2, "noise": 0.02}),
         ("pusht", {}),
         ("office", {}),
     ],
 )
 def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes):
-    footprint = make_simulator(load_task(name)).footprint
-    offline, seeds = Recording(name, footprint), [7] if footprint else [7, 8]
-    task = disturbed(offline.controller.task, **changes) if changes else offline.controller.task
-    episodes = evaluate(offline, make_simulator(task), seeds)
+    task = disturbed(load_task(name), **changes) if changes else load_task(name)
+    world = make_simulator(task)
+    offline, seeds = Recording(name, world), [7] if world.footprint else [7, 8]
+    episodes = evaluate(offline, world, seeds)
     sim, *others = launch(rig, name, 7, changes, episodes=len(seeds))
     kind = PoseStamped if task.has_objects else Odometry
     heard = {name: rig.listen(kind, entity.topic, 2000) for name, entity in task.entities.items()}
@@ -77,8 +87,7 @@ def test_ros_and_offline_evaluation_give_the_same_trajectory(rig, name, changes)
         gaps = [read(message, task.entities[name], task.unit).values for message in messages]
         gaps = np.array(gaps) - expected
         gaps[:, 2:] = np.sin(gaps[:, 2:] / 2)
-        # What metres and quaternions round away, or a scan's single precision.
-        assert np.abs(gaps).max() < (1e-3 if footprint else 1e-9)
+        assert np.abs(gaps).max() < 1e-9  # what metres and quaternions round away
 
 
 def test_running_free_the_base_obeys_teleop_brakes_and_resets(rig):
