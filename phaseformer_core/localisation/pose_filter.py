@@ -209,7 +209,9 @@ def correct(state: PoseFilter, local: LocalMap, points: np.ndarray) -> Pose:
         match,
     )
     is_telling = match.in_view >= TELLING
-    if match.score < 0.5 and is_telling:
+    # Where few walls are in reach, people alone spoil the score, and can hide them all.
+    is_doubted = match.contradicted > 0.1 or match.in_view > 2 * (match.confirmed + TELLING)
+    if match.score < 0.5 and is_telling and is_doubted:
         _second_opinion(state, local, points)
     state.is_at_odds = is_at_odds = match.score < 0.1 and is_telling
     state.is_matched = match.hits >= FEWEST_HITS and not is_at_odds
