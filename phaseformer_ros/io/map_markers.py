@@ -10,7 +10,7 @@ from phaseformer_core.task import Pose
 from .markers import dots, place
 from .qos import RELIABLE
 
-MOST_POINTS = 5000
+MOST_POINTS = 2500  # 60 kB
 
 
 class MapMarkers:

@@ -118,7 +118,7 @@ class PolicyNode(TickingNode):
         self._states = self.create_publisher(String, "~/state", STATES)
         self._route_states = RouteStatePublisher(self)
         scan_map = controller.policy.scan_map
-        self._map, self._map_due = scan_map and MapMarkers(self, scan_map), Every(0.5)
+        self._map, self._map_due = scan_map and MapMarkers(self, scan_map), Every(1.0)
         self._diagnostics = Diagnostics(self)
         self._autostart, self._problem, self._logged = given.autostart, "", "idle"
         self._search_due, self._report_due = Every(0.1), Every(1.0)

@@ -67,7 +67,7 @@ class SimNode(TickingNode):
         self._markers = self.create_publisher(MarkerArray, "markers", RELIABLE)
         self._truths, self._seed = self.create_publisher(String, TOPIC, LATCHED), given.seed
         self._maps = TypedSubscription(Topic(self, "policy/markers"), self._hear_map, RELIABLE)
-        self._seen: dict[str, Marker] = {}  # the latest scan, and the policy's map
+        self._seen: dict[str, Marker] = {}  # a new scan, and the policy's map
         self._drawing_due = Every(0.05)
         self._policy = PolicyClient(self, task, self._sensors)
         if given.lockstep:
@@ -110,6 +110,7 @@ class SimNode(TickingNode):
             self._maps.follow([MARKERS] * self.task.takes_scans)
             drawn = markers(self._simulator.scene(), self._simulator.state)
             self._markers.publish(MarkerArray(markers=[*drawn.markers, *self._seen.values()]))
+            self._seen.clear()  # RViz keeps them, and they are large
 
     def halt(self) -> None:
         if self._given.autostart or self._given.lockstep:  # it would start the next episode
