@@ -12,7 +12,7 @@ from carmen import read_log
 from scipy.spatial import cKDTree
 
 from phaseformer_core import Demonstrations, Scans, load_task, register
-from phaseformer_core.localisation.pose_arrays import between_all
+from phaseformer_core.localisation.poses import between_poses
 from phaseformer_core.sims.navigation.odometry import Odometry
 from phaseformer_core.sims.navigation.settings import Drift
 
@@ -49,7 +49,7 @@ def row(poses, scans, episodes, reach, seed):
     began = time.process_time()
     placed = register(task, demos).states
     seconds, (first, later) = time.process_time() - began, first_passes(poses)
-    errors = between_all(placed[first], placed[later]) - between_all(poses[first], poses[later])
+    errors = between_poses(placed[first], placed[later]) - between_poses(poses[first], poses[later])
     median, most = 100 * np.quantile(np.hypot(*errors.T[:2]), [0.5, 0.95])
     figures = f"{len(later)} | {median:.1f} | {most:.1f} | {seconds:.1f}"
     return f"| {episodes} | {reach:g} | {seed} | {figures} |"

@@ -16,7 +16,7 @@ from carmen import read_log
 from kiss_icp.pybind import kiss_icp_pybind as kiss
 
 from phaseformer_core.localisation.local_map import LocalMap, load
-from phaseformer_core.localisation.pose_arrays import compose_all, rotations
+from phaseformer_core.localisation.poses import compose_poses, move_points, rotations
 from phaseformer_core.localisation.scan_matching import Match, refine
 from phaseformer_core.localisation.surfels import fuse, laser_reach
 from phaseformer_core.localisation.symmetric import diagonal
@@ -25,10 +25,6 @@ from phaseformer_core.sims.navigation.laser import Scanner
 from phaseformer_core.sims.navigation.settings import Laser
 
 GUESS = 0.03, 0.03, 0.02  # σ of the guess, in m and rad
-
-
-def moved(pose, points):
-    return compose_all(pose, np.column_stack([points, np.zeros(len(points))]))[:, :2]
 
 
 def lifted(points, heights=(0.0,)):
@@ -56,7 +52,9 @@ def ours(scans, poses, points, guess):
 def kiss_icp(voxel, kernel):
     def prepare(scans, poses, points, guess):
         voxels = kiss._VoxelHashMap(voxel, 100.0, 20)
-        voxels._add_points(kiss._Vector3dVector(lifted(np.vstack(list(map(moved, poses, scans))))))
+        voxels._add_points(
+            kiss._Vector3dVector(lifted(np.vstack(list(map(move_points, poses, scans)))))
+        )
         align = kiss._Registration(500, 1e-4, 1)._align_points_to_map
         source, start = kiss._Vector3dVector(lifted(points)), as_matrix(guess)
         return lambda: as_pose(align(source, voxels, start, 0.2, kernel))
@@ -67,7 +65,7 @@ def kiss_icp(voxel, kernel):
 def gicp(kind):
     def prepare(scans, poses, points, guess):
         # Walls need a height, or every normal would point up.
-        walls = lifted(np.vstack(list(map(moved, poses, scans))), np.linspace(-0.2, 0.2, 5))
+        walls = lifted(np.vstack(list(map(move_points, poses, scans))), np.linspace(-0.2, 0.2, 5))
         target, tree = small_gicp.preprocess_points(walls, 0.07)
         source, start = small_gicp.PointCloud(lifted(points)), as_matrix(guess)
         options = {"registration_type": kind, "max_correspondence_distance": 0.1}
@@ -89,12 +87,12 @@ METHODS = {
 
 def problems(path, laser):
     poses, scans = read_log(path)
-    hits, random = np.vstack(list(map(moved, poses, scans))), np.random.default_rng(0)
+    hits, random = np.vstack(list(map(move_points, poses, scans))), np.random.default_rng(0)
     boxes = np.array(boxes_of_hits(hits - hits.min(axis=0)))
     scanner, nobody = Scanner(laser, random), np.empty((0, 3))
     for centre in (poses - (*hits.min(axis=0), 0))[::3]:
         taken = random.uniform(-0.25, 0.25, (10, 3))
-        seen = [scanner.ranges(pose, boxes, nobody) for pose in compose_all(centre, taken)]
+        seen = [scanner.ranges(pose, boxes, nobody) for pose in compose_poses(centre, taken)]
         *scans, points = map(scanner.points, seen)
         if len(points) > 100:
             yield taken[-1], (scans, taken[:-1], points, random.normal(taken[-1], GUESS))

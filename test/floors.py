@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from phaseformer_core import Demonstrations, EpisodeLabel, load_task, make_simulator
-from phaseformer_core.localisation.pose_arrays import between_all
+from phaseformer_core.localisation.poses import between_poses
 from phaseformer_core.sims.base import Shown, join_shown
 from phaseformer_core.sims.navigation.course import lay_course
 
@@ -71,4 +71,5 @@ def joined(drives):
 
 def frame_error(states, truth):
     """The most by which poses are off, as seen from the first."""
-    return np.hypot(*(between_all(states[0], states) - between_all(truth[0], truth)).T[:2]).max()
+    errors = between_poses(states[0], states) - between_poses(truth[0], truth)
+    return np.hypot(*errors.T[:2]).max()

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from phaseformer_core import Scans, load_demonstrations, load_task, register
 from phaseformer_core.localisation.localiser import Localiser
-from phaseformer_core.localisation.pose_arrays import between_all, compose_all
+from phaseformer_core.localisation.poses import between_poses, compose_poses
 
 WHEELED = load_task("wheeled")
 CORRIDOR = {"size": [24, 2], "boxes": [], "start": [1.2, 1, 0]}
@@ -54,7 +54,7 @@ def test_a_person_who_walks_along_neither_holds_the_robot_back_nor_is_kept():
     registered = register(WHEELED, replace(demos, scans=(scans,)))
     assert frame_error(registered.states, truth) < 0.3
     walls = registered.scan_map.points()
-    walls = between_all(registered.states[0], np.column_stack([walls, walls[:, 0]]))
+    walls = between_poses(registered.states[0], np.column_stack([walls, walls[:, 0]]))
     assert not np.any((abs(walls[:, 1]) < 0.3) & (walls[:, 0] > 2) & (walls[:, 0] < 19))
 
 
@@ -64,8 +64,8 @@ def test_a_correction_in_a_bare_corridor_is_placed_only_if_it_is_in_the_taught_f
     first = register(WHEELED, joined([whole, detour])[0])
     assert len(first) == 1 and "corrections left out" in first.notes[0]
     step = abs(whole[1][:, 0] - 10.5).argmin()
-    here = compose_all(first.states[step], between_all(whole[1][step], detour[1][0]))
-    states = compose_all(here, between_all(detour[0].states[0], detour[0].states))
+    here = compose_poses(first.states[step], between_poses(whole[1][step], detour[1][0]))
+    states = compose_poses(here, between_poses(detour[0].states[0], detour[0].states))
     second = register(WHEELED, joined([whole, (replace(detour[0], states=states), detour[1])])[0])
     assert second.states[len(whole[1])] == pytest.approx(here, abs=0.05) and not second.notes
 

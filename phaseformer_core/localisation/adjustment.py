@@ -4,15 +4,15 @@ import numpy as np
 
 from .growing_map import GrowingMap
 from .mapping import KEY_SCAN, Drive
-from .pose_arrays import between_all, compose_all, rotations
 from .pose_filter import motion_noise
 from .pose_graph import Edges, optimise
+from .poses import between_poses, compose_poses, rotations
 from .symmetric import as_matrix
 
 
 def _corrected_odometry(odometry: np.ndarray, wheels: np.ndarray) -> np.ndarray:
     """The path (steps, 3) without the wheels' errors, from the origin, with yaw unwrapped."""
-    forward, side, turn = between_all(odometry[:-1], odometry[1:]).T
+    forward, side, turn = between_poses(odometry[:-1], odometry[1:]).T
     turn = np.angle(np.exp(1j * turn))
     extra = wheels[1] * turn + wheels[2] * forward
     yaw = np.cumsum([0, *(turn + extra)])
@@ -32,7 +32,7 @@ def adjust(growing: GrowingMap, drives: list[Drive]) -> tuple[np.ndarray, list[n
     poses, edges = [places], [_weak_links(growing)]
     for drive, path, first in zip(drives, paths, firsts, strict=False):
         sighted = _sightings(drive, first)
-        poses.append(compose_all(places[sighted.pairs[:, 0]], sighted.poses))
+        poses.append(compose_poses(places[sighted.pairs[:, 0]], sighted.poses))
         edges += [sighted, _foundings(drive, first), _motions(drive, path[drive.steps], first)]
     joined = Edges(*map(np.concatenate, zip(*edges, strict=True)))
     fitted = optimise(np.concatenate(poses), joined, growing.roots, 3, robust=True)
@@ -61,7 +61,7 @@ def _foundings(drive: Drive, first: int) -> Edges:
 
 
 def _motions(drive: Drive, path: np.ndarray, first: int) -> Edges:
-    moves, indices = between_all(path[:-1], path[1:]), first + np.arange(len(path) - 1)
+    moves, indices = between_poses(path[:-1], path[1:]), first + np.arange(len(path) - 1)
     forward, side, turn = moves.T
     roughness = np.array([drive.roughness[scan] for scan in range(1, len(path))]).reshape(-1, 2).T
     noise = np.stack(motion_noise(forward, side, abs(turn), abs(side), roughness), axis=-1)
@@ -75,7 +75,7 @@ def _at_every_step(path: np.ndarray, drive: Drive, at_scans: np.ndarray) -> np.n
     after = np.searchsorted(steps, np.arange(len(path))).clip(max=len(steps) - 1)
     before = (after - 1).clip(min=0)
     early, late = (
-        compose_all(at_scans[scan], between_all(path[steps[scan]], path))
+        compose_poses(at_scans[scan], between_poses(path[steps[scan]], path))
         for scan in (before, after)
     )
     span = travel[steps[after]] - travel[steps[before]]

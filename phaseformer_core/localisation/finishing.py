@@ -4,7 +4,7 @@ import numpy as np
 
 from .growing_map import GrowingMap
 from .mapping import Drive
-from .pose_arrays import between_all
+from .poses import between_poses
 from .scan_map import ScanMap
 from .surfels import fuse
 
@@ -42,7 +42,7 @@ def _fuse_all(
         near = [scan for other in (place, *neighbours) for scan in taken[other]]
         chosen = _spread_over_headings(np.array([pose[2] for _, pose in near]))
         points, poses = zip(*(near[index] for index in chosen), strict=True)
-        surfels.append(fuse(points, between_all(places[place], np.array(poses)), growing.reach))
+        surfels.append(fuse(points, between_poses(places[place], np.array(poses)), growing.reach))
     return surfels
 
 

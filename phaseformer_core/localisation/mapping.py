@@ -8,8 +8,8 @@ import numpy as np
 from ..geometry import Pose, between, compose
 from .growing_map import GrowingMap
 from .place_search import Candidate, Window, are_close, find, is_clear
-from .pose_arrays import rotations
 from .pose_filter import TELLING
+from .poses import rotations
 from .scan_map import SPACING
 from .tracker import Tracker
 

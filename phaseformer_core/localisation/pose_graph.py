@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from .pose_arrays import between_all, rotations
+from .poses import between_poses, rotations
 
 ROBUST = 30.0  # the χ² at which a measurement counts half
 
@@ -24,7 +24,7 @@ def optimise(
     damping = np.full(poses.shape, 1e-6)
     damping[fixed] = 1e12
     for iteration in range(iterations):
-        seen = between_all(poses[edges.pairs[:, 0]], poses[edges.pairs[:, 1]])
+        seen = between_poses(poses[edges.pairs[:, 0]], poses[edges.pairs[:, 1]])
         errors = seen - edges.poses
         errors[:, 2] = np.angle(np.exp(1j * errors[:, 2]))
         weights = edges.information

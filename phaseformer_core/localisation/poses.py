@@ -26,3 +26,12 @@ def frame_between(pose: ArrayLike, other: ArrayLike) -> tuple[float, float, floa
     inverse = between_poses(np.asarray(other, float), np.zeros(3))
     x, y, yaw = compose_poses(np.asarray(pose, float), inverse).tolist()
     return x, y, yaw
+
+
+def rotations(angles: ArrayLike) -> np.ndarray:
+    """Matrices (..., 3, 3) that turn the x and y of a change of pose."""
+    matrices = np.zeros((*np.shape(angles), 3, 3))
+    matrices[..., 0, 0] = matrices[..., 1, 1] = np.cos(angles)
+    matrices[..., 1, 0] = np.sin(angles)
+    matrices[..., 0, 1], matrices[..., 2, 2] = -matrices[..., 1, 0], 1
+    return matrices
