@@ -1,7 +1,6 @@
 """Say what demonstrations hold and whether they will train well."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,17 +38,16 @@ def add_include_task(parser: argparse.ArgumentParser) -> None:
 def add_no_scans(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-scans",
-        action="store_true",
-        help="take the poses as recorded, and keep no laser scans",
+        dest="scans",
+        action="store_false",
+        help="ignore laser scans, and go by the wheels alone",
     )
 
 
-def registered(
-    task: "Task", demos: "Demonstrations", arguments: argparse.Namespace
-) -> "Demonstrations":
+def registered(task: "Task", demos: "Demonstrations") -> "Demonstrations":
     """In one frame, if they have scans."""
-    if arguments.no_scans or not demos.scans:
-        return replace(demos, scans=())
+    if not demos.scans:
+        return demos
     from ..localisation.registration import register
 
     return register(task, demos)
@@ -69,8 +67,10 @@ def run(arguments: argparse.Namespace) -> None:
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
     datasets = find_datasets(arguments.demos, routes=arguments.routes)
-    demos, task = read_datasets(datasets, arguments.task, arguments.topics, arguments.include_task)
-    demos = registered(task, demos, arguments)
+    demos, task = read_datasets(
+        datasets, arguments.task, arguments.topics, arguments.include_task, arguments.scans
+    )
+    demos = registered(task, demos)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes)
     # The report comes first, so that a folder that cannot be written does not lose it.

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     changes = {"training": {"steps": arguments.steps, "span": None}} if arguments.steps else None
     recipe = load_recipe(arguments.recipe, task, changes)
     _check_output(output)
-    demos = registered(task, _demonstrations(task, arguments), arguments)
+    demos = registered(task, _demonstrations(task, arguments))
     for note in demos.notes:
         print(note, file=sys.stderr)
 
@@ -116,11 +117,14 @@ def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrati
         simulator.step(None)
     if arguments.demos or arguments.routes:
         paths, topics, included = arguments.demos or (), arguments.topics, arguments.include_task
-        return load_demonstrations(paths, task, topics, included, routes=arguments.routes)
+        return load_demonstrations(
+            paths, task, topics, included, routes=arguments.routes, scans=arguments.scans
+        )
     if task.download:
         from ..datasets.download import fetch
 
-        return load_demonstrations(fetch(task), task)
+        return load_demonstrations(fetch(task), task, scans=arguments.scans)
     if simulator and simulator.has_expert:
-        return simulator.demonstrate()
+        demos = simulator.demonstrate()
+        return demos if arguments.scans else replace(demos, scans=())
     raise InputError(f"task {task.name} has no demonstrations of its own; give --demos PATH")

@@ -26,16 +26,19 @@ def load_demonstrations(
     include_tasks: Collection[str] = (),
     readers: Iterable[Reader] = (),
     routes: Mapping[str, Paths] | None = None,
+    scans: bool = True,
 ) -> Demonstrations:
     """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
 
     `task` may be left out where the data shows which shipped task it is. `topics` gives a bag's
     topic for an entity's name, for "action", or for "action.NAME" if the action has several parts.
     Data that names another task is not mixed in, unless that is one of `include_tasks`. `readers`
-    add formats of your own. `routes` gives more paths, by the name that their episodes get. The
-    result's `notes` say what was dropped and why.
+    add formats of your own. `routes` gives more paths, by the name that their episodes get.
+    Without `scans`, they are read as if the robot had no laser. The result's `notes` say what was
+    dropped and why.
     """
-    return read_datasets(find_datasets(paths, readers, routes), task, topics, include_tasks)[0]
+    datasets = find_datasets(paths, readers, routes)
+    return read_datasets(datasets, task, topics, include_tasks, scans)[0]
 
 
 def read_datasets(
@@ -43,21 +46,22 @@ def read_datasets(
     task: str | Path | Task | None = None,
     topics: Mapping[str, str] | None = None,
     include_tasks: Collection[str] = (),
+    scans: bool = True,
 ) -> tuple[Demonstrations, Task]:
     """As `load_demonstrations`, with the task that was given or inferred."""
     chosen = _infer(datasets) if task is None else load_task(task)
     options = ReadOptions(chosen, topics or {}, Notes())
     try:
         used = filter_by_task(datasets, chosen.name, include_tasks, options.notes)
-        return _join(list(_read_each(used, options)), used[0], options), chosen
+        return _join(list(_read_each(used, options, scans)), used[0], options), chosen
     except WrongTask as error:
         if task is not None:
             raise
-        return read_datasets(datasets, error.better, topics, [d.task_name for d in datasets])
+        return read_datasets(datasets, error.better, topics, [d.task_name for d in datasets], scans)
 
 
 def _read_each(
-    datasets: list[Dataset], options: ReadOptions
+    datasets: list[Dataset], options: ReadOptions, keeps_scans: bool
 ) -> Iterator[tuple[Dataset, Demonstrations]]:
     """Those that hold an episode and are no copy, checked, and with their routes named."""
     task, _, notes = options
@@ -70,7 +74,7 @@ def _read_each(
         demos.check(task, dataset.path)
         for note in demos.notes:
             notes.say(note)
-        demos = _named(demos, dataset.route, notes)
+        demos = _named(demos if keeps_scans else replace(demos, scans=()), dataset.route, notes)
         content = hashlib.sha256(b"".join(array.tobytes() for pair in demos for array in pair))
         content.update(repr(demos.labels).encode())
         if (first := digests.setdefault(content.digest(), dataset)) != dataset:

@@ -1,5 +1,6 @@
 """Laser scans and TF: their messages, the tree of frames, and bags that hold them."""
 
+import json
 import math
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from scripted import LAP_STEPS, WHEELED, drive, make, noted, read, record, serialised, write_bag
 
 from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core.cli import main
 from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.datasets.rosbag import bag_scans
 from phaseformer_core.datasets.rosbag.recording import Recording
@@ -137,6 +139,19 @@ def test_a_recording_that_relies_on_scans_takes_no_episode_without(tmp_path):
         recording.require_same_zero(is_marked=False)
     with pytest.raises(InputError, match="the laser was silent"):
         save(drive(start=(0, 0, 0)))
+
+
+def test_a_recording_whose_scans_are_ignored_is_anchored_like_any_wheel_odometry(tmp_path, capsys):
+    recording, scans = Recording(tmp_path / "demos", WHEELED), with_laser(late=0)
+    for drift in 0, 0.1, 0.2:
+        recording.start(has_scans=True)
+        events = [e for e in scans if e[2] in (SCAN_TYPE, TF_TYPE)] + drive(start=(drift, 0, 0))
+        for message in serialised(by_time(events), frame=lambda *_: "odom"):
+            recording.add(*message)
+        recording.save()
+    main(["inspect", str(recording.folder), "--no-scans", "--json", "-o", str(tmp_path / "a.png")])
+    facts = json.loads(capsys.readouterr().out)
+    assert facts["start_spread"]["base.x"] == 0 and facts["drift"]["anchored"] == 3
 
 
 def test_real_scans_agree_with_each_other(public_data):
