@@ -112,8 +112,9 @@ class Description(Settings, frozen=True):
 
     def route_number(self, route: str | None) -> int:
         """A route's place among `routes`, from 1, or 0 for none. InputError if it is unknown."""
-        if not route:
+        if route is None or route == "":
             return 0
+        route = str(route)  # Unnamed routes are numbered, so 2 means "2".
         if route not in (routes := self.routes):
             known = ", ".join(routes[:50]) + ", ..." * (len(routes) > 50)
             raise InputError(f"there is no route {route!r:.130}; choose from {known}")

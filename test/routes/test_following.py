@@ -106,6 +106,14 @@ def test_a_name_chooses_the_route_and_one_begins_where_another_ends(named):
     assert check(controller.policy, named, lambda *_: controller.policy).facts["verdict"] == "good"
 
 
+def test_an_unnamed_route_may_be_chosen_by_its_number():
+    controller = Controller.load("nav_dual_path")
+    controller.reset(route=2)
+    assert controller.route == "2"
+    with pytest.raises(InputError, match="no route '0'"):
+        controller.reset(route=0)
+
+
 def test_a_policy_with_no_track_takes_names_and_resumes_too(named):
     recipe = load_recipe("trackless", WHEELED, {"training": {"steps": 700}})
     controller = Controller(train(WHEELED, named, recipe))
