@@ -1,5 +1,6 @@
 """A picture of demonstrations: their paths, and their spread over phase."""
 
+import warnings
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,9 @@ def save_spread(path: Path, demos: Demonstrations, task: Task, routes: Routes) -
     for text in figure.legend(handles=handles, loc="lower left", ncol=6, frameon=False).get_texts():
         text.set_parse_math(False)
     figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
-    with replacing(path) as partial:
+    with replacing(path) as partial, warnings.catch_warnings():
+        # The font may lack the letters of a route's name. The report gives the names in this order.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(partial)
 
 

@@ -199,6 +199,14 @@ def _warnings(demos: Demonstrations, task: Task, routes: Routes, same_starts: bo
             "name or number when you run it, or start each episode a little differently (by about "
             f"{0.01 * routes.length:.2g}, a hundredth of the path)."
         )
+    if routes.scattered and task.is_wheeled and not task.passive:
+        warnings.append(
+            "Most episodes go a way of their own, so each is followed by itself, with its "
+            "hesitations. If they show one route, their poses drift or are not in one frame: "
+            "record with a laser, or begin every drive on the mark."
+            + " Or they differ by more than the task's `tolerance` allows."
+            * bool(task.tolerance)
+        )
     if routes.waits and task.passive:
         warnings.append(
             f"The waits will not be kept, since the task also observes {', '.join(task.passive)}. "

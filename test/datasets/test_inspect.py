@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from scripted import ARM, drive, renamed, sloppy_episode, write_bag
 
-from phaseformer_core import Demonstrations, load_demonstrations
+from phaseformer_core import Demonstrations, EpisodeLabel, load_demonstrations
 from phaseformer_core.cli import main
 from phaseformer_core.plotting.demonstrations import save_spread
 from phaseformer_core.routes.diagnosis import describe, diagnose
@@ -74,6 +74,22 @@ def test_pusht_has_no_common_route(public_data, count):
     demos = load_demonstrations(public_data / "pusht/pusht.npz").select(range(count))
     facts = diagnosed(demos, load_task("pusht"))
     assert (facts["scattered"], len(facts["routes"]), facts["warnings"]) == (True, 1, [])
+
+
+def test_drives_of_a_base_that_are_each_in_a_frame_of_their_own_are_warned_of():
+    apart = [
+        (states + (5 * n, 0, 0), actions) for n, (states, actions) in enumerate(sloppy([1] * 6))
+    ]
+    facts = diagnosed(Demonstrations.from_episodes(apart, DUAL.rate))
+    assert "not in one frame" in facts["warnings"][0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_name_of_a_route_is_drawn_quietly(tmp_path):
+    names = "$\\frac{$", "厨房", "रसोई"
+    demos = replace(sloppy([1, -1, 1]), labels=tuple(map(EpisodeLabel, names)))
+    save_spread(tmp_path / "a.png", demos, DUAL, find_routes(demos, DUAL))
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_only_branching_from_identical_starts_is_warned_of():
