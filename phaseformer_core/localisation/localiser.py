@@ -7,15 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import Pose, between
-from .place_search import Candidate, Window, everywhere, find, is_clear
+from .place_search import Candidate, Window, are_close, best_beside, everywhere, find, is_clear
 from .pose_filter import as_pose, pose_at
+from .recognition import recognition
 from .scan_map import SPACING, ScanMap
-from .scan_matching import mark_mapped
+from .scan_matching import mark_mapped, thin
 from .tracker import Tracker
 
 START = 0.5, math.radians(20)  # how far from a demonstrated start a run may begin
-RECOGNISED, ON_THE_SPOT = 0.55, 0.35  # the least score of a first scan
-LOOK_ALIKE = 0.05  # its least lead over another pose
+RECOGNISED = 0.55  # the least score from which a robot that has slipped goes on
+CERTAIN = 0.62  # the fit from which a first scan is believed at once
+LIKELY = 0.7  # the `recognition` from which a poorer one is, unless another spot fits better
+LOOK_ALIKE = 0.05  # the least lead of one pose over another
+RIVALS = 150  # places, the nearest, among which a likelier spot is sought
 SIGMAS = 3.0
 CAPTURE = 0.8  # m; an error along a corridor that its end will still put right
 SLIPPED = 0.25  # m of corrections that the wheels cannot account for
@@ -30,6 +34,10 @@ class Localisation(NamedTuple):
     matched: float  # the share of that scan's returns that lie on the map
 
 
+def _has_rival(best: Candidate, others: Iterable[Candidate], lead: float) -> bool:
+    return any(c.fit > best.fit + lead and not are_close(c.pose, best.pose) for c in others)
+
+
 class Localiser:
     """`odometry` is what the wheels read, and `points` is (n, 2) float32, in the base's frame."""
 
@@ -42,7 +50,9 @@ class Localiser:
     def compile(self) -> None:
         """Load every kernel now, so that nothing compiles while the robot moves."""
         nothing, zero = np.zeros((0, 2), np.float32), (0.0, 0.0, 0.0)
-        self.begin(find(self.map, nothing, everywhere(self.map, [0]))[0], zero)
+        first = self._best_fits(nothing, everywhere(self.map, [0]))[0]
+        recognition(self.map, nothing, first)
+        self.begin(first, zero)
         self.update(zero, nothing)
         self.mapped(zero, nothing)
         self.is_found = False
@@ -54,20 +64,34 @@ class Localiser:
             (place, *(round(5 * v) for v in pose)): (place, pose) for place, pose in centres
         }
         windows = [Window(*each, START[0] + 0.4, START[1] + 0.3) for each in distinct.values()]
-        candidates = find(self.map, points, windows)
-        offset = self._offset(candidates[0].pose, starts) if candidates else math.inf
-        # A wrong match seldom lands right on a start, so there a poorer one will do.
-        least = float(np.interp(offset, (0.2, 0.6), (ON_THE_SPOT, RECOGNISED)))
-        return candidates[0] if offset <= 1 and is_clear(candidates, least, LOOK_ALIKE) else None
+        thinned = self._thinned(points)
+        found = self._best_fits(thinned, windows)
+        if not (found and (best := found[0]).is_fixed and self.is_at_start(best.pose, starts)):
+            return None
+        if _has_rival(best, found, -LOOK_ALIKE):
+            return None
+        if best.fit >= CERTAIN:
+            return best
+        if recognition(self.map, points, best) < LIKELY:
+            return None
+        near = np.square(self.map.places[:, :2] - best.pose[:2]).sum(axis=1).argsort()[:RIVALS]
+        elsewhere = self._best_fits(thinned, everywhere(self.map, near.tolist()))
+        return None if _has_rival(best, elsewhere, 0) else best
+
+    def _best_fits(self, points: np.ndarray, windows: list[Window]) -> list[Candidate]:
+        found = find(self.map, points, windows)
+        found[:2] = (best_beside(self.map, points, each) for each in found[:2])
+        return sorted(found, key=lambda candidate: -candidate.fit)
+
+    def _thinned(self, points: np.ndarray) -> np.ndarray:
+        kept = np.empty_like(points)
+        return kept[: thin(points, kept)]
 
     def is_at_start(self, pose: Pose, starts: Iterable[int]) -> bool:
-        return self._offset(pose, starts) <= 1
-
-    def _offset(self, pose: Pose, starts: Iterable[int]) -> float:
-        """From the nearest start, as a share of `START` and of what a match may be off by."""
+        """Within `START` of one, and what a match may be off by."""
         offsets = (between(self._start(index), pose) for index in starts)
         shares = (max(math.hypot(x, y) / START[0], abs(yaw) / START[1]) for x, y, yaw in offsets)
-        return min(shares, default=math.inf) / 1.03
+        return min(shares, default=math.inf) <= 1.03
 
     def search_places(self, points: np.ndarray, places: Iterable[int]) -> Candidate | None:
         """Where the scan was taken, if no other spot around these places looks like it."""
@@ -82,7 +106,7 @@ class Localiser:
     def update(self, odometry: Pose, points: np.ndarray) -> None:
         """Take in a scan. The robot is no longer found once scans could not bring it back."""
         tracker = self._tracker
-        pose = tracker.update(odometry, points)
+        pose = tracker.update(odometry, self._thinned(points))
         # A person may drive it across to a stretch that no demonstration linked to this one.
         if tracker.distance(pose, tracker.place) > 1.5 * SPACING:
             nearest = int(np.square(self.map.places[:, :2] - pose[:2]).sum(axis=1).argmin())

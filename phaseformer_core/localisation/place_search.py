@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from .symmetric import as_matrix, diagonal
 HEADING_STEP = 0.08  # rad
 REFINED = 12  # of the best poses on the coarse grid
 FIXED = 0.1  # m; the σ up to which a scan settles a position by itself
+BESIDE = tuple(0.12 * step for step in range(-4, 5))  # m
 
 
 class Window(NamedTuple):
@@ -31,7 +33,9 @@ class Candidate(NamedTuple):
     place: int
     pose: Pose
     covariance: np.ndarray  # (3, 3)
-    score: float  # see `Match`
+    score: float  # this and the rest as in `Match`
+    fit: float = 0.0
+    overlap: float = 0.0
 
     @property
     def is_fixed(self) -> bool:
@@ -55,14 +59,30 @@ def find(places: Places, points: np.ndarray, windows: Iterable[Window]) -> list[
     for place, guess in _coarse_poses(places, points, windows, local):
         load(local, places.surfels_of(place), places.poses[place])
         refine(local, points, guess, diagonal(*SLIP), match)
-        x, y, yaw = match.pose.tolist()
-        covariance = np.linalg.inv(as_matrix(match.information) + np.diag([4.0, 4.0, 25.0]))
-        refined.append(Candidate(place, (x, y, wrap(yaw)), covariance, float(match.score)))
+        refined.append(_candidate(place, match))
     distinct: list[Candidate] = []
     for candidate in sorted(refined, key=lambda candidate: -candidate.score):
         if not any(are_close(candidate.pose, other.pose) for other in distinct):
             distinct.append(candidate)
     return distinct
+
+
+def best_beside(places: Places, points: np.ndarray, found: Candidate) -> Candidate:
+    """The best fit within half a metre. `find` may have settled on furniture that has moved."""
+    local, match, (x, y, yaw) = LocalMap.zeros(), Match.zeros(), found.pose
+    load(local, places.surfels_of(found.place), places.poses[found.place])
+    for dx, dy in product(BESIDE, BESIDE):
+        refine(local, points, (x + dx, y + dy, yaw), diagonal(0.04**2, 0.03**2), match)
+        if match.fit > found.fit:
+            found = _candidate(found.place, match)
+    return found
+
+
+def _candidate(place: int, match: Match) -> Candidate:
+    x, y, yaw = match.pose.tolist()
+    covariance = np.linalg.inv(as_matrix(match.information) + np.diag([4.0, 4.0, 25.0]))
+    scores = float(match.score), float(match.fit), float(match.overlap)
+    return Candidate(place, (x, y, wrap(yaw)), covariance, *scores)
 
 
 def is_clear(candidates: list[Candidate], least: float, margin: float) -> bool:

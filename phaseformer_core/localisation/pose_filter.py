@@ -24,6 +24,8 @@ JITTER = 0.0005  # m and rad; keeps the filter of a resting robot listening
 SLIP = 0.15**2, 0.08**2  # the variances within which a second opinion is sought
 FEWEST_HITS = 8
 TELLING = 40  # surfels in view, from which a poor fit means something
+POOR = 0.15  # a fit that moved furniture does not explain
+OUTVOTED = 3  # scans
 
 
 class PoseFilter(Struct):
@@ -40,6 +42,7 @@ class PoseFilter(Struct):
     corrections: np.ndarray = array(3)  # their recent sum
     expected: float  # m; how large the covariance let that sum be
     rival: Match
+    outvoted: int  # scans in a row at which another pose fitted much better
     scratch: np.ndarray = array(2, 6, 3)
     cells: np.ndarray = array(COARSE_POINTS, 2, of=np.int64)
 
@@ -50,6 +53,7 @@ def begin(state: PoseFilter, pose: Pose, covariance: np.ndarray, odometry: Pose)
     state.covariance = np.diag(np.square([0, 0, 0, *WHEEL_ERRORS]))
     state.covariance[:3, :3] = covariance
     state.wheels[:] = state.corrections[:] = state.unmatched = state.expected = 0
+    state.outvoted = 0
     state.roughness[:] = FIRST_ROUGHNESS
 
 
@@ -175,7 +179,7 @@ def _best_around(state: PoseFilter, local: LocalMap, points: np.ndarray) -> Pose
 
 
 @inline
-def _second_opinion(state: PoseFilter, local: LocalMap, points: np.ndarray) -> None:
+def _second_opinion(state: PoseFilter, local: LocalMap, points: np.ndarray, outvoted: int) -> None:
     """Let the pose slip if that explains much more, as it does not for one moved cupboard."""
     guess, slip = as_pose(state.pose), diagonal(*SLIP)
     refine(local, points, guess, slip, state.rival)
@@ -186,7 +190,11 @@ def _second_opinion(state: PoseFilter, local: LocalMap, points: np.ndarray) -> N
         left = inverse(plus(inverse(slip), _information(state.rival), 1.0))
         if left[0] + left[3] > 0.02**2:
             return
-    if state.rival.score >= needed and state.rival.confirmed >= TELLING:
+    if state.rival.score < needed or state.rival.confirmed < TELLING:
+        return
+    # People may hide, for a moment, the very walls that speak for the present pose.
+    state.outvoted = outvoted + 1
+    if state.outvoted >= OUTVOTED or state.match.fit < POOR:
         _add_to_corner(state.covariance, slip)
         refine(local, points, as_pose(state.rival.pose), diagonal(0.05**2, 0.02**2), state.match)
 
@@ -211,9 +219,10 @@ def correct(state: PoseFilter, local: LocalMap, points: np.ndarray) -> Pose:
     is_telling = match.in_view >= TELLING
     # Where few walls are in reach, people alone spoil the score, and can hide them all.
     is_doubted = match.contradicted > 0.1 or match.in_view > 2 * (match.confirmed + TELLING)
+    outvoted, state.outvoted = state.outvoted, 0
     if match.score < 0.5 and is_telling and is_doubted:
-        _second_opinion(state, local, points)
-    state.is_at_odds = is_at_odds = match.score < 0.1 and is_telling
+        _second_opinion(state, local, points, outvoted)
+    state.is_at_odds = is_at_odds = match.fit < POOR and is_telling
     state.is_matched = match.hits >= FEWEST_HITS and not is_at_odds
     if state.is_matched:
         _update(state, match)

@@ -18,9 +18,11 @@ MOST_POINTS = 400  # a denser scan is thinned
 COARSE_POINTS = 48
 NOISE = 0.025  # m, of a point from its surfel's line
 INDEPENDENT = 120  # a scan's errors are shared, so it never counts for more points than this
-ON_SURFACE = 0.07  # m
+ON_SURFACE, EXACTLY = 0.07, 0.03  # m
+APART = 0.06  # m between the returns of a thinned scan
 PARALLEL = math.cos(0.3)
 ITERATIONS = 12
+NOT_IN_VIEW = 2
 
 
 class Match(Struct):
@@ -32,6 +34,23 @@ class Match(Struct):
     explained: float  # the hits' share of the returns
     contradicted: float  # of those not hidden, the share that beams passed through
     score: float  # `explained` less `contradicted`
+    overlap: float  # `explained`, with loose hits counted half, since they may be chance
+    fit: float  # `overlap` less half of `contradicted`, since things get taken away
+
+
+@kernel
+def thin(points: np.ndarray, out: np.ndarray) -> int:
+    """Write the returns that are evenly spaced along what the scan met, and say how many.
+
+    By beams, a cupboard beside the robot outvotes all the walls, and it may have been moved.
+    """
+    count = 0
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        if not count or (x - out[count - 1, 0]) ** 2 + (y - out[count - 1, 1]) ** 2 > APART**2:
+            out[count, 0], out[count, 1] = x, y
+            count += 1
+    return count
 
 
 @inline
@@ -109,34 +128,45 @@ def refine(
 
 
 @inline
-def _is_on_map(local: LocalMap, pose: Pose, x: float, y: float) -> bool:
-    """Whether a beam (x, y) from `pose`, along the taught frame's axes, ends on a surfel."""
+def _off_map(local: LocalMap, pose: Pose, x: float, y: float) -> float:
+    """How far from a surfel's line a beam ends. (x, y) is along the taught frame's axes."""
     square, error, _, _ = _offset(local, pose, x, y)
-    return square < 0.125**2 and abs(error) < ON_SURFACE
+    return abs(error) if square < 0.125**2 else math.inf
+
+
+@inline
+def sight_of(local: LocalMap, index: int, pose: Pose, cos: float, sin: float) -> int:
+    """`local_map.sight` of a surfel, or NOT_IN_VIEW if it faces away or has no return."""
+    dx, dy = local.surfels[index, 0] - pose[0], local.surfels[index, 1] - pose[1]
+    facing = local.surfels[index, 2] * dx + local.surfels[index, 3] * dy
+    if facing >= 0 or facing * facing <= 0.05 * (dx * dx + dy * dy):
+        return NOT_IN_VIEW
+    x, y = cos * dx + sin * dy, cos * dy - sin * dx
+    has_return = local.ranges[local_map.sector_of(x, y)] < math.inf
+    return local_map.sight(local.ranges, x, y) if has_return else NOT_IN_VIEW
 
 
 @inline
 def _assess(local: LocalMap, points: np.ndarray, pose: Pose, match: Match) -> None:
     """People only shorten beams, so a beam through a wall says more than one that ends early."""
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
-    count = hits = in_view = seen = passed = 0
+    count = hits = exact = in_view = seen = passed = 0
     for index in range(0, len(points), _stride(points, MOST_POINTS)):
         x, y = points[index, 0], points[index, 1]
         if x * x + y * y < (MAX_RANGE - 1) ** 2:
             count += 1
-            hits += _is_on_map(local, pose, cos * x - sin * y, sin * x + cos * y)
+            off = _off_map(local, pose, cos * x - sin * y, sin * x + cos * y)
+            hits, exact = hits + (off < ON_SURFACE), exact + (off < EXACTLY)
     local_map.write_ranges(local.ranges, points)
     for index in range(local.count):
-        dx, dy = local.surfels[index, 0] - pose[0], local.surfels[index, 1] - pose[1]
-        facing = local.surfels[index, 2] * dx + local.surfels[index, 3] * dy
-        if facing < 0 and facing * facing > 0.05 * (dx * dx + dy * dy):
-            x, y = cos * dx + sin * dy, cos * dy - sin * dx
-            sight = local_map.sight(local.ranges, x, y)
-            in_view += local.ranges[local_map.sector_of(x, y)] < math.inf
-            seen, passed = seen + (sight != 0), passed + (sight < 0)
+        sight = sight_of(local, index, pose, cos, sin)
+        if sight != NOT_IN_VIEW:
+            in_view, seen, passed = in_view + 1, seen + (sight != 0), passed + (sight < 0)
     match.hits, match.in_view, match.explained = hits, in_view, hits / max(count, 1)
     match.confirmed, match.contradicted = seen - passed, passed / max(seen, 20)
     match.score = match.explained - match.contradicted
+    match.overlap = (hits + exact) / (2 * max(count, 1))
+    match.fit = match.overlap - match.contradicted / 2
 
 
 @kernel
@@ -145,7 +175,7 @@ def mark_mapped(local: LocalMap, points: np.ndarray, pose: Pose, marks: np.ndarr
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
-        marks[index] = _is_on_map(local, pose, cos * x - sin * y, sin * x + cos * y)
+        marks[index] = _off_map(local, pose, cos * x - sin * y, sin * x + cos * y) < ON_SURFACE
 
 
 @kernel
