@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import Pose, between
 from .place_search import Candidate, Window, are_close, best_beside, everywhere, find, is_clear
 from .pose_filter import as_pose, pose_at
-from .recognition import recognition
+from .recognition import Evidence, recognition
 from .scan_map import SPACING, ScanMap
 from .scan_matching import mark_mapped, thin
 from .tracker import Tracker
@@ -17,7 +17,7 @@ from .tracker import Tracker
 START = 0.5, math.radians(20)  # how far from a demonstrated start a run may begin
 RECOGNISED = 0.55  # the least score from which a robot that has slipped goes on
 CERTAIN = 0.62  # the fit from which a first scan is believed at once
-LIKELY = 0.7  # the `recognition` from which a poorer one is, unless another spot fits better
+HOPELESS = 0.4  # the `recognition` below which more scans are not worth waiting for
 LOOK_ALIKE = 0.05  # the least lead of one pose over another
 RIVALS = 150  # places, the nearest, among which a likelier spot is sought
 SIGMAS = 3.0
@@ -44,6 +44,8 @@ class Localiser:
     def __init__(self, scan_map: ScanMap) -> None:
         self.map, self._tracker = scan_map, Tracker(scan_map)
         self.is_found = False
+        self.is_undecided = False  # whether the last `search_starts` might succeed with more scans
+        self._evidence = Evidence()
         self._filter = self._tracker.filter
         self._covariance, self._corrections = self._filter.covariance, self._filter.corrections
 
@@ -65,14 +67,15 @@ class Localiser:
         }
         windows = [Window(*each, START[0] + 0.4, START[1] + 0.3) for each in distinct.values()]
         thinned = self._thinned(points)
-        found = self._best_fits(thinned, windows)
+        found, self.is_undecided = self._best_fits(thinned, windows), False
         if not (found and (best := found[0]).is_fixed and self.is_at_start(best.pose, starts)):
             return None
-        if _has_rival(best, found, -LOOK_ALIKE):
-            return None
-        if best.fit >= CERTAIN:
+        has_rival = _has_rival(best, found, -LOOK_ALIKE)
+        if best.fit >= CERTAIN and not has_rival:
             return best
-        if recognition(self.map, points, best) < LIKELY:
+        likeness = recognition(self.map, points, best)
+        if not self._evidence.suffices(best.pose, likeness) or has_rival:
+            self.is_undecided = likeness > HOPELESS
             return None
         near = np.square(self.map.places[:, :2] - best.pose[:2]).sum(axis=1).argsort()[:RIVALS]
         elsewhere = self._best_fits(thinned, everywhere(self.map, near.tolist()))
@@ -97,6 +100,9 @@ class Localiser:
         """Where the scan was taken, if no other spot around these places looks like it."""
         candidates = find(self.map, points, everywhere(self.map, places))
         return candidates[0] if is_clear(candidates, 0.6, 0.12) else None
+
+    def forget_doubts(self) -> None:
+        self._evidence = Evidence()
 
     def begin(self, at: Candidate | None, odometry: Pose) -> None:
         self.is_found = at is not None

@@ -4,12 +4,15 @@ Both fit a scan about half. But walls do not move, so a beam through one speaks 
 and furniture that is where it was speaks for it, since no other room has the same.
 """
 
+from collections import deque
+from statistics import fmean
+
 import numpy as np
 
 from ..compiling import inline, kernel
 from ..geometry import Pose
 from .local_map import LocalMap, load, write_ranges
-from .place_search import Candidate
+from .place_search import Candidate, are_close
 from .scan_map import Places
 from .scan_matching import NOT_IN_VIEW, sight_of
 
@@ -17,6 +20,21 @@ WALL, WALL_REACH = 17, 2.0  # a wall has so many surfels in a line, within so ma
 FEW, ENOUGH = 80, 40  # surfels: the least that a share is taken of, and the most furniture to count
 # The weights were fitted to true and false starts on the tuning floors.
 THROUGH_WALLS, THROUGH_FURNITURE, ON_FURNITURE = 1.2, 0.4, 0.25
+LIKELY, SCATTER, SCANS = 0.65, 0.12, 8  # the latest n scans need a mean of LIKELY + SCATTER / n
+
+
+class Evidence:
+    """What the latest scans of a robot that stands say together. People hide something in each."""
+
+    def __init__(self) -> None:
+        self._seen: deque[tuple[Pose, float]] = deque(maxlen=SCANS)
+
+    def suffices(self, pose: Pose, value: float) -> bool:
+        """Take in a scan's `recognition` at a pose. The same scan again counts once."""
+        if (pose, value) not in self._seen:
+            self._seen.append((pose, value))
+        values = [each for other, each in self._seen if are_close(pose, other, 0.08, 0.05)]
+        return fmean(values) >= LIKELY + SCATTER / len(values)
 
 
 def recognition(places: Places, points: np.ndarray, at: Candidate) -> float:

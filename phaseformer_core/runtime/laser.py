@@ -10,6 +10,7 @@ from ..geometry import Pose
 from ..localisation.localiser import Localisation, Localiser
 from ..localisation.place_search import Candidate
 from ..localisation.poses import frame_between
+from ..localisation.recognition import SCANS
 from .monitors.base import GO
 from .monitors.obstacles import Obstacles
 from .policy_file import Policy
@@ -93,8 +94,11 @@ class Laser:
     def begin(self, keeps_pose: bool) -> None:
         """For a new or resumed episode. A pose that `localise` has kept up is always kept."""
         self._age, self._steps, self._has_scan, self._trust = 0.0, 0, False, GO
+        self._looks, self._is_looking = 0, False  # at a start that one scan does not settle
         self._obstacles.reset()
         if self._localiser:
+            if not self._was_idle:
+                self._localiser.forget_doubts()
             self._localiser.is_found &= keeps_pose or self._was_idle
             self._localiser.forget_slip()
 
@@ -157,7 +161,7 @@ class Laser:
             if localiser.is_found:
                 pose = localiser.pose(pose)
                 observation = self._with_pose(observation, pose)
-        self._has_scan |= points is not None
+        self._has_scan |= points is not None and not self._is_looking
         if localiser and not (self._has_scan and localiser.is_found):
             return None, verdict
         if verdict == GO and not self._has_scan:
@@ -171,7 +175,9 @@ class Laser:
             localiser.update(self._odometry, points)
         if not self._has_scan and not self._episode.reason:
             if not self._episode.is_resuming:
-                return GO if self._find_start(localiser, points, route) else "far_start"
+                is_found, self._looks = self._find_start(localiser, points, route), self._looks + 1
+                self._is_looking = not is_found and localiser.is_undecided and self._looks < SCANS
+                return GO if is_found or self._is_looking else "far_start"
             if not localiser.is_found:
                 self._take_up(localiser, self._on_route(localiser, points, route), points)
         self._trust = IN_DOUBT if localiser.is_at_odds else GO
