@@ -12,7 +12,7 @@ from ..compiling import inline, kernel
 from ..geometry import Pose, between, compose, rotate, wrap
 from ..structs import Struct, array
 from .local_map import LocalMap
-from .scan_matching import COARSE_POINTS, Match, refine, search
+from .scan_matching import COARSE_POINTS, NOISE, Match, refine, search
 from .symmetric import Symmetric, corner_of, diagonal, inverse, major_axis, outer, plus, times
 
 WHEEL_ERRORS = 0.02, 0.06, 0.006  # σ before any scan
@@ -26,6 +26,7 @@ FEWEST_HITS = 8
 TELLING = 40  # surfels in view, from which a poor fit means something
 POOR = 0.15  # a fit that moved furniture does not explain
 OUTVOTED = 3  # scans
+HOLDING = 1.5  # returns, about, that keep the pose from slipping
 
 
 class PoseFilter(Struct):
@@ -179,6 +180,19 @@ def _best_around(state: PoseFilter, local: LocalMap, points: np.ndarray) -> Pose
 
 
 @inline
+def _is_held(match: Match, rival: Match) -> bool:
+    """Whether something still fits that would not, had the robot slipped towards `rival`.
+
+    Then the wheels agree with a part of the room, and it is the rest that has moved.
+    """
+    way = as_pose(rival.pose)
+    way = way[0] - match.pose[0], way[1] - match.pose[1], wrap(way[2] - match.pose[2])
+    pull = times(_information(match), way)
+    along = way[0] * pull[0] + way[1] * pull[1] + way[2] * pull[2]
+    return along * NOISE**2 > HOLDING * (way[0] ** 2 + way[1] ** 2 + (2 * way[2]) ** 2)
+
+
+@inline
 def _second_opinion(state: PoseFilter, local: LocalMap, points: np.ndarray, outvoted: int) -> None:
     """Let the pose slip if that explains much more, as it does not for one moved cupboard."""
     guess, slip = as_pose(state.pose), diagonal(*SLIP)
@@ -191,6 +205,8 @@ def _second_opinion(state: PoseFilter, local: LocalMap, points: np.ndarray, outv
         if left[0] + left[3] > 0.02**2:
             return
     if state.rival.score < needed or state.rival.confirmed < TELLING:
+        return
+    if state.match.fit >= POOR and _is_held(state.match, state.rival):
         return
     # People may hide, for a moment, the very walls that speak for the present pose.
     state.outvoted = outvoted + 1

@@ -22,6 +22,7 @@ ON_SURFACE, EXACTLY = 0.07, 0.03  # m
 APART = 0.06  # m between the returns of a thinned scan
 PARALLEL = math.cos(0.3)
 ITERATIONS = 12
+GATE = 1.2  # of the square of twice σ, beyond which a return has no weight
 NOT_IN_VIEW = 2
 
 
@@ -89,9 +90,10 @@ def _linearise(
         lever = x * ny - y * nx
         spread = doubt[0] * nx * nx + 2 * doubt[1] * nx * ny + doubt[3] * ny * ny
         width = 4 * (NOISE**2 + spread + doubt[5] * lever * lever)
-        if square > 0.01 + 4 * width:
+        # A weight that never reached zero would let a desk that has moved drag the pose to itself.
+        if square > 0.01 + 4 * width or error * error > GATE * width:
             continue
-        weight = (width / (width + error * error)) ** 2
+        weight = (1 - error * error / (GATE * width)) ** 2
         along = nx * axis[0] + ny * axis[1]
         if abs(along) > PARALLEL:
             nx, ny = along * axis[0], along * axis[1]
