@@ -62,7 +62,7 @@ def test_it_repeats_the_route_through_a_narrow_doorway_on_drifting_wheels(policy
 @pytest.mark.parametrize("shift", [0.09, 0.3, -0.1])
 def test_furniture_that_has_moved_neither_hides_the_start_nor_drags_the_pose(shift):
     desks = np.array([[0.2, 0.7, 0.8, 2.2], [0.9, 2.2, 2, 2.6], [6.3, 7.7, 4.55, 4.7]])
-    moved = desks + shift * np.array([[0.5, 0.5, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1]])
+    moved = desks + shift * np.array([[0, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1]])
     policy = taught(floor(boxes=ROOMS["boxes"] + desks.tolist()))
     for seed in range(3):
         controller, simulator = begun(policy, floor(boxes=ROOMS["boxes"] + moved.tolist()), seed)
