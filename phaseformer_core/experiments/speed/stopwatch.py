@@ -35,18 +35,32 @@ def observations_for(controller: Controller) -> list[np.ndarray]:
     return list(as_observations(task, controller.policy.tracks[0].states))
 
 
+def _readings(controller: Controller) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """Observations, each with its scan or None. Only a simulator can give scans."""
+    if not (controller.needs_scans and controller.task.simulator):
+        return [(observation, None) for observation in observations_for(controller)]
+    simulator, readings = make_simulator(controller.task), []
+    observation: np.ndarray | None = simulator.reset(0)
+    controller.reset()
+    while observation is not None:
+        readings.append((observation, scan := simulator.scan()))
+        step = controller.step(observation, scan=scan)
+        observation = None if step.done else simulator.step(step.action)
+    return readings
+
+
 def controller_timer(controller: Controller) -> Timer:
     """Whole steps, with the episode begun again, untimed, whenever it ends."""
-    observations, clock, step = observations_for(controller), time.perf_counter_ns, controller.step
+    readings, clock, step = _readings(controller), time.perf_counter_ns, controller.step
     least = controller.policy.description.actions.execute
 
     def timer() -> list[int]:
         controller.reset()
         times: list[int] = []
         deadline = clock() + TURN * 1e9
-        for observation in observations:
+        for observation, scan in readings:
             began = clock()
-            done = step(observation).done
+            done = step(observation, None, None, scan).done
             ended = clock()
             if done and times:
                 break
