@@ -59,6 +59,13 @@ def test_it_repeats_the_route_through_a_narrow_doorway_on_drifting_wheels(policy
     assert np.trace(covariance) < 0.01**2 and matched > 0.9
 
 
+def test_a_scan_map_of_format_3_still_guides_the_robot(request):
+    stored = Policy.load(request.path.parent / "fixtures/format3/laser.safetensors")
+    controller, simulator = begun(stored)
+    assert run(controller, simulator).reason == "phase"
+    assert simulator.state[:2] == pytest.approx((7, 4), abs=0.03)
+
+
 @pytest.mark.parametrize("shift", [0.09, 0.3, -0.1])
 def test_furniture_that_has_moved_neither_hides_the_start_nor_drags_the_pose(shift):
     desks = np.array([[0.2, 0.7, 0.8, 2.2], [0.9, 2.2, 2, 2.6], [6.3, 7.7, 4.55, 4.7]])

@@ -87,13 +87,17 @@ def package(
     """A trained model, with all that the controller must know of its demonstrations."""
     task, scales, exported = teaching.task, teaching.scales, model.export()
     durations = (tables.examples.lengths - 1) / task.rate
+    longest = durations.max()
+    if recipe.inputs.track:  # which is a mean, and has lost its hesitations
+        longest = max(len(t.pauses) - 1 + t.pauses.sum() * task.rate for t in teaching.trajectories)
+        longest /= task.rate
     description = Description(
         task=task,
         recipe=msgspec.to_builtins(recipe),
         inputs=recipe.inputs,
         actions=recipe.actions,
         ways=tables.ways,
-        timing=Timing(recipe.phase.clock, float(durations.mean()), float(durations.max())),
+        timing=Timing(recipe.phase.clock, float(durations.mean()), float(longest)),
         envelope=measure_envelope(task, tables.moving, teaching.names, tables.coverage, scales),
         response=scales.response,
         targets=measure_targets(task, teaching.shown, scales),

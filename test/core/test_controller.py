@@ -173,7 +173,8 @@ def test_it_works_at_any_rate_of_observation(name, rate):
     runs = [drive(controller, 1 / rate, seed=seed)[1] for seed in range(5)]
     assert sum(steps[-1].reason == "goal" for steps in runs) >= 4
     if name == "nav_dual_path":
-        assert runs[0][3 * rate].phase == pytest.approx(3 / 7.5, abs=0.02)
+        duration = controller.policy.description.timing.duration
+        assert runs[0][3 * rate].phase == pytest.approx(3 / duration, abs=0.02)
 
 
 def test_a_slow_robot_takes_the_same_path_more_slowly():
