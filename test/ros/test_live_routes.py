@@ -102,7 +102,8 @@ def test_a_detour_between_a_takeover_and_resume_is_the_only_thing_recorded(rig, 
     assert correction.labels == (EpisodeLabel("true", True),)
     assert stored_commands(tmp_path / "episode-0001") == {*DETOUR, (0.0, 0.0)}
     x, y, _ = correction.states.T  # in the policy's frame, whose route is the x axis
-    assert 0.4 < x[0] < x[-1] - 0.4 < 2.5 and abs(y[0]) < 0.05 < y[len(y) // 2] < 0.3
+    assert 0.4 < x[0] < x[-1] - 0.4 < 2.5 and abs(y[0]) < 0.05
+    assert 0.025 < y.max() - y[0] < 0.3  # 0.051 m at the intended pace, and more at a slower one
     assert rig.call("recorder/delete_last").success and not list(tmp_path.glob("episode*"))
 
 
