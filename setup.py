@@ -27,7 +27,7 @@ FOLDERS = {
     "config/rviz": "*.rviz",
     "resource/policies": "*.safetensors",
 }
-MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "visualization"]
+MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "trajectory", "visualization"]
 EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
     "diffusers>=0.27",

@@ -7,9 +7,11 @@ A new one is a file with a `MessageType`, and an entry in `MESSAGE_TYPES`. Nothi
 from collections.abc import Iterable
 
 from ..task import Entity, Part
-from .base import Message, MessageType, Reading, Values, read_header, write_header
+from .base import Message, MessageType, Reading, Values, Waypoint, read_header, write_header
 from .geometry import PointMessage, Pose2DMessage, PoseMessage, TurtlePoseMessage, TwistMessage
+from .joint_array import JointArrayMessage
 from .joints import JointStateMessage
+from .trajectory import JointTrajectoryMessage
 
 __all__ = [
     "MESSAGE_TYPES",
@@ -17,7 +19,9 @@ __all__ = [
     "MessageType",
     "Reading",
     "Values",
+    "Waypoint",
     "action_types",
+    "command_type",
     "read_header",
     "short_names",
     "state_types",
@@ -40,6 +44,8 @@ MESSAGE_TYPES: dict[str, MessageType] = {
         TwistMessage("geometry_msgs/msg/Twist"),
         TwistMessage("geometry_msgs/msg/TwistStamped", "twist"),
         JointStateMessage("sensor_msgs/msg/JointState"),
+        JointTrajectoryMessage("trajectory_msgs/msg/JointTrajectory"),
+        JointArrayMessage("std_msgs/msg/Float64MultiArray"),
     )
 }
 
@@ -53,6 +59,11 @@ def action_types(part: Part) -> tuple[str, ...]:
     """The names of the types that can carry a part of an action."""
     action = part.kind.name, part.entity.space.name
     return tuple(name for name, known in MESSAGE_TYPES.items() if action in known.actions)
+
+
+def command_type(name: str, parts: Iterable[Part]) -> MessageType:
+    """The type of a topic that `parts` share. An array holds their joints in the task's order."""
+    return MESSAGE_TYPES[name].with_joints([j for part in parts for j in part.entity.joints])
 
 
 def short_names(types: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """The interface of a ROS message type: which states and actions it carries, and in which fields."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -24,6 +24,14 @@ class Reading(NamedTuple):
     frame: str = ""  # without a leading slash; empty if the message names none
 
 
+class Waypoint(NamedTuple):
+    """One point of a planned command."""
+
+    seconds: float  # after the message's stamp, or after its arrival if that is zero
+    values: tuple[float, ...]
+    velocities: tuple[float, ...] = ()  # of a target, if the plan gives them
+
+
 class MessageType:
     """Converts between one type of message and a task's numbers.
 
@@ -42,6 +50,17 @@ class MessageType:
     def __init__(self, name: str) -> None:
         self.name = name  # as the ROS graph gives it, such as `nav_msgs/msg/Odometry`
 
+    def with_joints(self, joints: Sequence[str]) -> "MessageType":
+        """This type on a topic whose messages, if they name no joints, hold these in this order."""
+        return self
+
+    def new(self, classes: Callable[[str], type], period: float = 0.0) -> Message:
+        """An rclpy message to write to, given the class of each type by name.
+
+        A target that is written to it is to be reached in `period` seconds, if the type can say so.
+        """
+        return classes(self.name)()
+
     def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
         raise NotImplementedError(f"{self.name} carries no state")
 
@@ -55,6 +74,13 @@ class MessageType:
     def read_action(self, message: Message, part: Part, unit: float) -> Reading:
         """The values of one part of an action. By default they are a state to go to."""
         return self.read_state(message, part.entity, unit)
+
+    def read_plan(self, message: Message, part: Part, unit: float) -> list[Waypoint]:
+        """Every point of a command, in order. Most types have one, which holds at once.
+
+        A new plan replaces what is left of the last. `read_action` gives the final point.
+        """
+        return [Waypoint(0.0, self.read_action(message, part, unit).values)]
 
     def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
         """`action` holds only this part's values."""

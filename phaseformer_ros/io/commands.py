@@ -14,10 +14,10 @@ from rclpy.qos import QoSProfile
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.messages import (
-    MESSAGE_TYPES,
     Message,
     MessageType,
     Values,
+    command_type,
     read_header,
     write_header,
 )
@@ -54,6 +54,7 @@ class CommandPublisher:
     ) -> None:
         self.topic, self._unit, self._on_other, self._on_idle = topic, unit, on_other, on_idle
         self.type = ""  # as the ROS graph names it, once known
+        self._format = MessageType("")
         self._publisher: Publisher | None = None
         self._messages: dict[str, Message] = {}  # by part
         self._subscription = TypedSubscription(topic, with_sender(self._hear), QUEUED)
@@ -90,7 +91,7 @@ class CommandPublisher:
     def send(self, part: Part, values: Values) -> None:
         """Publish one part, in the task's units; dropped until a robot has been discovered."""
         if self._publisher:
-            message, message_type = self._messages[part.name], MESSAGE_TYPES[self.type]
+            message, message_type = self._messages[part.name], self._format
             message_type.write_action(message, values, part, self._unit)
             if self._stamped:
                 stamp = self._clock.robot_stamp if self._clock else 0
@@ -114,7 +115,8 @@ class CommandPublisher:
         self._unheard.clear()
         if self.topic.held_class() not in (None, new):
             raise InputError(f"the type of {self.topic.name} is changing; try again in a moment")
-        self.type, self._messages = name, {part.name: new() for part in parts}
+        self.type, self._format = name, command_type(name, parts)
+        self._messages = {part.name: self._format.new(message_class) for part in parts}
         self._publisher = node.create_publisher(new, self.topic.topic, QoSProfile(depth=len(parts)))
         self._connected = time.monotonic()
         if self._on_other:
@@ -123,7 +125,7 @@ class CommandPublisher:
     def _hear(self, message: Message, sender: str | None) -> None:
         if not (self.type and self._on_other) or self._is_own(message, sender):
             return
-        message_type = MESSAGE_TYPES[self.type]
+        message_type = self._format
         idle = self._teleops.hear(sender, message_type.is_zero_velocity(message), time.monotonic())
         if idle and self._on_idle:
             self._on_idle()
@@ -134,9 +136,7 @@ class CommandPublisher:
         # Not every rclpy says who sent a message, so our own are first known by their values.
         if self._own_id:
             return sender == self._own_id
-        for part, values in MESSAGE_TYPES[self.type].read_parts(
-            message, self.topic.parts, self._unit
-        ):
+        for part, values in self._format.read_parts(message, self.topic.parts, self._unit):
             if (heard := (part.name, _rounded(values))) in self._unheard:
                 while self._unheard.popleft() != heard:
                     pass

@@ -6,7 +6,7 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import MESSAGE_TYPES, Message, read_header, short_names
+from phaseformer_core.messages import Message, command_type, read_header, short_names
 from phaseformer_core.task import Task
 
 from .discovery import (
@@ -108,5 +108,5 @@ class RawMessages:
             del self._not_before[topic]
         if name and isinstance(topic, CommandTopic):
             command: Message = deserialize_message(content, message_class(name))
-            self.unused.update(MESSAGE_TYPES[name].unused_fields(command, topic.parts))
+            self.unused.update(command_type(name, topic.parts).unused_fields(command, topic.parts))
         self._keep(self._kept_as[topic], name, self._node.get_clock().now().nanoseconds, content)

@@ -21,6 +21,7 @@ from phaseformer_ros.io.raw_messages import RawMessages
 VALUES = 0.25, -1.5, 0.5
 STATES = [(name, kind) for name, known in MESSAGE_TYPES.items() for kind in known.states]
 ACTIONS = [(name, *pair) for name, known in MESSAGE_TYPES.items() for pair in known.actions]
+ACTIONS = [each for each in ACTIONS if each[1] in KINDS]
 _numbers = itertools.count()
 
 
