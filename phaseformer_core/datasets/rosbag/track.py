@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...task import Part
+from ..derived_actions import travel_of
 
 
 class Track(NamedTuple):
@@ -37,16 +38,5 @@ Tracks = dict[str, Track]  # by role: an entity's name, or a part's `role`
 
 
 def travel(states: Track, part: Part) -> Track:
-    """The integral of the velocity that a part's entity achieved, in the action's columns.
-
-    In a body frame each step counts as an arc. The heading must be unwrapped.
-    """
-    if not part.kind.in_body_frame:
-        return states
-    dx, dy, turn = np.diff(states.values, axis=0).T
-    heading = states.values[:-1, 2] + turn / 2
-    cos, sin = np.cos(heading), np.sin(heading)
-    chords = np.column_stack([dx * cos + dy * sin, dy * cos - dx * sin])
-    arcs = np.cumsum(chords / np.sinc(turn / (2 * np.pi))[:, None], axis=0)
-    moved = np.column_stack([np.vstack([(0, 0), arcs]), states.values[:, 2]])
-    return Track(states.times, moved[:, part.kind.moves(part.entity.size)])
+    """`travel_of` the states, at their times."""
+    return Track(states.times, travel_of(states.values, part))
