@@ -28,6 +28,7 @@ FOLDERS = {
     "resource/policies": "*.safetensors",
 }
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "trajectory", "visualization"]
+MUJOCO = "mujoco>=3.3"
 EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
     "diffusers>=0.27",
@@ -66,7 +67,7 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["phaseformer_*"]),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed", "*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -83,9 +84,18 @@ setup(
     extras_require={
         "all": EVERYTHING,
         "gymnasium": ["gymnasium>=1.0"],
+        "mujoco": [MUJOCO],
         "ray": ["ray"],
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
-        "test": ["gym-pusht", "hypothesis>=6.100", "mypy>=1.10", "pymunk<7", "pytest", "ruff"],
+        "test": [
+            "gym-pusht",
+            "hypothesis>=6.100",
+            MUJOCO,
+            "mypy>=1.10",
+            "pymunk<7",
+            "pytest",
+            "ruff",
+        ],
     },
     entry_points={
         "console_scripts": [

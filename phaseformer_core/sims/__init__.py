@@ -13,6 +13,8 @@ from ..errors import InputError
 SIMULATORS = {
     "navigation": ".navigation.simulator:NavigationSimulator",
     "pusht": ".pusht.simulator:PushTSimulator",
+    "pick_place": ".pick_place.simulator:PickPlaceSimulator",
+    "three_picks": ".pick_place.three_picks:ThreePicksSimulator",
 }
 _ADAPTER = ".gymnasium:GymnasiumSimulator"
 _GYMNASIUM_ID = re.compile(r"(\w+(\.\w+)*:)?[\w./-]+-v\d+")

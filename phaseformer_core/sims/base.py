@@ -16,6 +16,7 @@ from ..settings import Settings, convert
 from ..task import Pose, Task
 from . import import_simulator
 from .scene import NOBODY, Scene
+from .solids import Solid
 
 EXPERT_ATTEMPTS = 100  # failures in a row, after which the expert is given up
 BEAMS = 3600  # of the LaserScan that stands for a simulator's points
@@ -96,7 +97,7 @@ class Simulator(ABC):
 
     @property
     def sensed(self) -> np.ndarray:
-        """`state` as a demonstration keeps it: with no noise, but with any drift of odometry."""
+        """`state` as a demonstration keeps it: with any drift of odometry, or a tracker's noise."""
         return self.state.copy()
 
     def scan(self) -> np.ndarray | None:
@@ -149,6 +150,17 @@ class Simulator(ABC):
     def scene(self) -> Scene:
         """What pictures, the window and RViz draw."""
         return Scene(self.task)
+
+    def solids(self, state: ArrayLike) -> list[Solid]:
+        """The shapes of a world in 3-D at any `state`. It needs no episode, and disturbs none."""
+        return []
+
+    def jog(self, action: ArrayLike, step: ArrayLike, grips: bool) -> np.ndarray | None:
+        """For teleoperation: the action after `action` that moves the hand by a small `step`.
+
+        None if the robot has no hand. It needs no episode.
+        """
+        return None
 
     def route_of(self, states: np.ndarray) -> int | None:
         """The index of the route that an episode took, if the world has routes."""
