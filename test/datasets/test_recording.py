@@ -202,3 +202,12 @@ def test_format_1_still_opens():
         np.array([(1, 2, 1.5708), (1, 2.5, 1.5708)]), 1e-4
     )
     assert demos.actions[5].tolist() == [0.5, 0]
+
+
+@pytest.mark.parametrize("name", ["recording", "demonstrations.npz"])
+def test_routes_and_corrections_still_open_whole(name):
+    demos = load_demonstrations(Path(__file__).parents[1] / "fixtures/format3" / name)
+    assert (demos.lengths.tolist(), demos.labels) == ([11, 7], (("dock", False), ("dock", True)))
+    ends = np.array([(1, 2, 1.5708), (1, 2.5, 1.5708), (0.9, 2.1, 1.5708), (0.9, 2.25, 1.5708)])
+    assert demos.states[[0, 10, 11, 17]] == pytest.approx(ends, abs=1e-4)
+    assert demos.actions.tolist() == [[0.5, 0]] * 10 + [[0, 0]] + [[0.25, 0]] * 6 + [[0, 0]]
