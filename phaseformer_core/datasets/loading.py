@@ -1,7 +1,7 @@
 """Loads demonstrations of any format, and joins them for one task."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from .base import Reader, ReadOptions, WrongTask
 from .demonstrations import Demonstrations
 from .notes import Notes
 from .ordering import by_time, oldest_first
+from .parse_errors import UNREADABLE, Result, left_out
 from .scans import Scans
 from .search import Dataset, Paths, find_datasets
 from .size_limits import MAX_SCAN_VALUES, MAX_VALUES, check_size
@@ -49,10 +50,15 @@ def read_datasets(
     scans: bool = True,
 ) -> tuple[Demonstrations, Task]:
     """As `load_demonstrations`, with the task that was given or inferred."""
-    chosen = _infer(datasets) if task is None else load_task(task)
+    errors = [dataset.error for dataset in datasets if dataset.error]
+    if not (sound := [dataset for dataset in datasets if not dataset.error]):
+        raise errors[0]
+    chosen = _infer(sound) if task is None else load_task(task)
     options = ReadOptions(chosen, topics or {}, Notes())
+    for each in errors:
+        options.notes.say(left_out(each))
     try:
-        used = filter_by_task(datasets, chosen.name, include_tasks, options.notes)
+        used = filter_by_task(sound, chosen.name, include_tasks, options.notes)
         return _join(list(_read_each(used, options, scans)), used[0], options), chosen
     except WrongTask as error:
         if task is not None:
@@ -67,8 +73,8 @@ def _read_each(
     task, _, notes = options
     digests: dict[bytes, Dataset] = {}
     size = returns = 0
-    for dataset in datasets:
-        if (demos := dataset.reader.read(dataset.files, options)) is None:
+    for dataset, demos in _readable(datasets, lambda d: d.reader.read(d.files, options), notes):
+        if demos is None:
             notes.say(f"{dataset.path} gave no episode")
             continue
         demos.check(task, dataset.path)
@@ -85,6 +91,23 @@ def _read_each(
         returns += sum(scans.points.size for scans in demos.scans)
         check_size(dataset.path, returns, MAX_SCAN_VALUES, "values of scans in all")
         yield dataset, demos
+
+
+def _readable(
+    datasets: list[Dataset], read: Callable[[Dataset], Result], notes: Notes
+) -> Iterator[tuple[Dataset, Result]]:
+    """Each with what `read` gives. An unreadable one is noted and left out, unless all are."""
+    errors = []
+    for dataset in datasets:
+        try:
+            result = read(dataset)
+        except UNREADABLE as error:
+            errors.append(error)
+            notes.say(left_out(error))
+        else:
+            yield dataset, result
+    if len(errors) == len(datasets):
+        raise errors[0]
 
 
 def _named(demos: Demonstrations, route: str, notes: Notes) -> Demonstrations:
@@ -121,9 +144,10 @@ def _join(
 
 
 def _infer(datasets: list[Dataset]) -> Task:
-    names = (d.task_name or d.reader.guess_task(d.files) for d in datasets)
-    first, name = datasets[0].path, next(names)
-    for dataset, other in zip(datasets[1:], names, strict=True):
+    names = _readable(datasets, lambda d: d.task_name or d.reader.guess_task(d.files), Notes())
+    dataset, name = next(names)
+    first = dataset.path
+    for dataset, other in names:
         if other != name:
             raise InputError(
                 f"{dataset.path}: is for task {other}, but {first} is for {name}; "

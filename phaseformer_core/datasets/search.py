@@ -13,6 +13,7 @@ from ..errors import InputError
 from . import READERS
 from .base import Files, Reader
 from .demonstrations import check_route_name
+from .parse_errors import UNREADABLE
 from .size_limits import MAX_FILES, check_size
 
 ENTRY_POINTS = "phaseformer.readers"
@@ -27,6 +28,7 @@ class Dataset(NamedTuple):
     files: Files
     task_name: str  # of the task that it says it was made for, or ""
     route: str = ""  # the name that the user gave to its episodes
+    error: Exception | None = None  # if it is known to be unreadable
 
     @property
     def path(self) -> Path:
@@ -57,7 +59,7 @@ def find_datasets(
     if not found:
         raise InputError(f"no demonstrations were named; give a path to {_formats(readers)} data")
     datasets = [
-        Dataset(reader, files, reader.named_task(files), names.get(files[0].resolve(), ""))
+        _dataset(reader, files, names.get(files[0].resolve(), ""))
         for reader in readers
         for files in reader.group([path for path, owner in found.values() if owner is reader])
     ]
@@ -69,6 +71,13 @@ def find_datasets(
     return sorted(
         datasets, key=lambda d: min(place.get(f, place.get(f.parent, 0)) for f in d.files)
     )
+
+
+def _dataset(reader: Reader, files: Files, route: str) -> Dataset:
+    try:
+        return Dataset(reader, files, reader.named_task(files), route)
+    except UNREADABLE as error:
+        return Dataset(reader, files, "", route, error)
 
 
 def installed_readers() -> list[Reader]:

@@ -1,6 +1,7 @@
 """Converts one bag, whole or split over several files, to demonstrations."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from ...errors import InputError
 from ...localisation.start_places import UNMARKED
@@ -8,7 +9,7 @@ from ...task import Task
 from ..base import Files, ReadOptions
 from ..demonstrations import Demonstrations
 from ..notes import Notes
-from ..parse_errors import parsing
+from ..parse_errors import UNREADABLE, first_readable, left_out, parsing
 from .collector import Collector
 from .episodes import Cut, cut_episodes
 from .map_corrections import remove_map_corrections
@@ -25,11 +26,7 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
     task, topics, notes = options
     source = files[0] if len(files) == 1 else files[0].parent
     collector = Collector(task, topics, source)
-    for file in files:
-        ros1 = is_ros1(file)
-        with parsing(file, "bag"):
-            for message in read_messages(file, collector.wants, notes):
-                collector.add(message, ros1)
+    _collect(files, collector, notes)
     if missing := missing_files(files[0].parent):
         notes.say(f"{files[0].parent} lacks {', '.join(missing)}, which its metadata.yaml lists")
     runs = demonstrated_runs(collector, task, notes)
@@ -40,6 +37,23 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
         notes.say(f"{source}: {outages[0]}{more}")
     frame = "" if collector.label and collector.label.origin else collector.frame
     return replace(join_cuts(cuts, task, frame), zero=_zero(collector, task)) if cuts else None
+
+
+def _collect(files: Files, collector: Collector, notes: Notes) -> None:
+    """One unreadable part of a split bag is a gap in it."""
+    errors = []
+    for file in files:
+        ros1 = is_ros1(file)
+        try:
+            with parsing(file, "bag"):
+                for message in read_messages(file, collector.wants, notes):
+                    collector.add(message, ros1)
+        except UNREADABLE as error:
+            errors.append(error)
+    if len(errors) == len(files):
+        raise errors[0]
+    for each in errors:
+        notes.say(left_out(each))
 
 
 def _zero(collector: Collector, task: Task) -> str:
@@ -72,11 +86,15 @@ def require_topics(files: Files, task: Task) -> None:
         present[topic] = type_name
         return any(type_name in stream.types for stream in lacking.values())
 
-    for file in files:
+    def has_all(file: Path) -> bool:
+        nonlocal lacking
         for _, type_name, _, _ in read_messages(file, wants, Notes()):
-            lacking = {role: s for role, s in lacking.items() if type_name not in s.types}
-            if not lacking:
-                return
+            if not (lacking := {r: s for r, s in lacking.items() if type_name not in s.types}):
+                return True
+        return False
+
+    if any(first_readable(has_all, files[index:]) for index in range(len(files))):
+        return
     raise InputError(
         f"{files[0]}: has nothing for `{next(iter(lacking))}` of task {task.name}; name another "
         f"task with --task. {describe(present)}"

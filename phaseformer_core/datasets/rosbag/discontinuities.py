@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
+from ...geometry import wrap
 from ...task import Entity
 from ..notes import Notes
 from .track import Track
@@ -21,12 +22,8 @@ def change_sizes(differences: np.ndarray, entity: Entity, unit: float) -> np.nda
     if not space.is_spatial:
         return np.abs(differences).max(axis=-1, keepdims=True) / SMALL_MOVE
     distance = np.linalg.norm(space.positions(differences), axis=-1, keepdims=True)
-    turns = np.abs(wrapped(differences[..., list(space.angles)]))
+    turns = np.abs(wrap(differences[..., list(space.angles)]))
     return np.concatenate([distance * unit / SMALL_MOVE, turns / SMALL_TURN], axis=-1)
-
-
-def wrapped(angles: np.ndarray) -> np.ndarray:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
 def longest_wait(track: Track) -> float:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...geometry import wrap
 from ...task import Part, Task
 from ..demonstrations import EpisodeLabel
 from ..notes import Notes
 from ..scans import Scans
 from ..size_limits import MAX_VALUES, check_size
 from .bag_scans import place_scans
-from .discontinuities import clean_track, wrapped
+from .discontinuities import clean_track
 from .map_corrections import restore_map_corrections
 from .resampling import resample
 from .run import Run
@@ -114,7 +115,7 @@ def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes) -> Iterator[Cut
         if len(states) >= MIN_STEPS:
             states = states.copy()
             states[:, robot] = restore_map_corrections(run, times, states[:, robot])
-            states[:, task.angle_columns] = wrapped(states[:, task.angle_columns])
+            states[:, task.angle_columns] = wrap(states[:, task.angle_columns])
             idle -= len(states) / task.rate
             scans = place_scans(run.scans, piece[task.robot], times, task.unit)
             yield Cut(states, actions, run.label, scans)

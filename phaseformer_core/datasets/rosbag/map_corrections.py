@@ -6,10 +6,11 @@ Episodes are cut, and commands judged, by the motion alone. The jumps are put ba
 import numpy as np
 from scipy.ndimage import median_filter
 
+from ...geometry import wrap
 from ...localisation.poses import between_poses, compose_poses
 from ...task import Task
 from ..notes import Notes
-from .discontinuities import SMALL_TURN, wrapped
+from .discontinuities import SMALL_TURN
 from .run import Run
 from .track import Track
 
@@ -25,7 +26,7 @@ def remove_map_corrections(run: Run, task: Task, notes: Notes) -> Run:
     if not part.kind.in_body_frame or len(times) < 5:
         return run
     steps = between_poses(poses[:-1], poses[1:])
-    steps[:, 2] = wrapped(steps[:, 2])
+    steps[:, 2] = wrap(steps[:, 2])
     commands = run.tracks[part.role]
     twists = np.zeros((len(commands.times), 3))
     twists[:, part.kind.moves(3)] = commands.values

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ...geometry import wrap
 from ...localisation.poses import between_poses
 from ...task import Task
 from ..base import WrongTask
-from .discontinuities import LONG_GAP, wrapped
+from .discontinuities import LONG_GAP
 from .run import Run
 from .track import Track
 
@@ -34,7 +35,7 @@ def _followed(run: Run, task: Task) -> float:
     if len(times) < 2:
         return 0.0
     steps = between_poses(poses[:-1], poses[1:]) * (task.unit, task.unit, 1)
-    turn = wrapped(steps[:, 2])
+    turn = wrap(steps[:, 2])
     side = steps[:, 1] * np.cos(turn / 2) - steps[:, 0] * np.sin(turn / 2)  # off the arc
     sent, speeds = run.sideways
     ends = np.flatnonzero(np.diff(sent, append=np.inf) > HELD)
