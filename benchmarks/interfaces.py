@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from phaseformer_core import Controller, load_demonstrations
 from phaseformer_core.learning.score import action_scores
 from phaseformer_core.task import load_task
@@ -49,7 +51,7 @@ def main(folder):
 
     def score(size):
         demos = load_demonstrations(folder / f"{size}.npz", TASK)
-        return seconds(action_scores, load_task(TASK), demos, 0.2, 1024)
+        return seconds(action_scores, load_task(TASK), demos, np.ones(3), 0.2, 1024)
 
     print("| | Episodes | Seconds | With ten times as many |\n|---|---|---|---|")
     for template, usual in COMMANDS.items():

@@ -43,19 +43,22 @@ def dispatch(functions: Sequence[Callable[P, R]]) -> Callable[Concatenate[int, P
 
     It compiles to a chain of branches, so one kernel serves every kind in a table.
     """
-    first, last = inline(functions[0]), functions[-1]
-    if len(functions) > 2:
-        rest = dispatch(functions[1:])
+    kinds: dict[Callable[P, R], int] = {}  # a bit for each kind that shares a function
+    for kind, function in enumerate(functions):
+        kinds[function] = kinds.get(function, 0) | 1 << kind
+    *others, (last, _) = kinds.items()
+    inline(last)
+    chain = inline(lambda kind, *arguments: last(*arguments))
+    for function, bits in reversed(others):
+        chain = _branch(bits, inline(function), chain)
+    return cast(Callable[Concatenate[int, P], R], chain)
 
-        def branch(kind, *arguments):  # type: ignore[no-untyped-def]
-            return first(*arguments) if kind == 0 else rest(kind - 1, *arguments)
-    else:
-        inline(last)
 
-        def branch(kind, *arguments):  # type: ignore[no-untyped-def]
-            return first(*arguments) if kind == 0 else last(*arguments)
+def _branch(bits: int, first: Callable[..., R], rest: Callable[..., R]) -> Callable[..., R]:
+    def branch(kind, *arguments):  # type: ignore[no-untyped-def]
+        return first(*arguments) if bits >> kind & 1 else rest(kind, *arguments)
 
-    return cast(Callable[Concatenate[int, P], R], inline(branch))
+    return inline(branch)
 
 
 def _register() -> None:

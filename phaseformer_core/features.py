@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import spaces
+from . import actions, spaces
 from .compiling import inline
 from .geometry import Pose
 from .layout import NONE, EntityLayout, Layout, describe_task
@@ -198,6 +198,9 @@ def shift_targets(
 ) -> None:
     """Add (+1) or remove (-1) the robot's position, where targets are relative to it."""
     layout = features.layout
-    for index in range(layout.action_size):
-        if features.relative and layout.is_target[index]:
-            action[index] += sign * observation[layout.moved[index]] / features.gain[index]
+    for index in range(layout.part_count):
+        part = layout.parts[index]
+        # A quaternion has no one sign, so it is never given outright.
+        if features.relative or (part.quaternion != NONE and not features.track):
+            own, gains = action[part.column : part.end], features.gain[part.column : part.end]
+            actions.shift(part.kind, own, observation[part.entity.column :], gains, sign)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import actions, spaces
+from . import actions, rotations, spaces
 from .actions.base import Steering
 from .compiling import inline, kernel
 from .structs import Struct, array
@@ -19,6 +19,7 @@ class EntityLayout(Struct):
     space: int  # its index in SPACES
     column: int  # of its first value in an observation
     end: int  # one past its last
+    quaternion: int  # the column of its first value, or NONE
     is_passive: bool
     centre_x: float
     centre_y: float
@@ -30,7 +31,9 @@ class PartLayout(Struct):
     column: int  # of its first value in an action
     end: int
     point_column: int  # of its first value in the embedded robot
-    bears_load: bool  # joints do, and a point on a table does not
+    quaternion: int  # the first value of the one in its action, or NONE
+    grips: bool
+    bears_load: bool  # an arm does, and a point on a table does not
     follows_frame: bool  # whether the network gives it along the axes of the task's `frame`
 
 
@@ -43,6 +46,7 @@ class Layout(Struct):
     entities: Sequence[EntityLayout] = array(MAX_STATE, of=EntityLayout)
     parts: Sequence[PartLayout] = array(MAX_ACTION, of=PartLayout)
     is_angle: np.ndarray = array(MAX_STATE, of=bool)  # by column of an observation
+    is_turn: np.ndarray = array(MAX_STATE, of=bool)  # an angle, or part of a quaternion
     is_target: np.ndarray = array(MAX_ACTION, of=bool)  # by value of an action
     moved: np.ndarray = array(MAX_ACTION, of=int)  # the column that each such value drives
 
@@ -56,12 +60,15 @@ def describe_task(layout: Layout, task: Task) -> Layout:
     for described, part in zip(layout.parts, task.parts, strict=False):
         space = part.entity.space
         _describe_entity(described.entity, task, part.name)
-        described.kind = list(actions.ACTIONS).index(part.kind.name)
+        described.kind = actions.ACTIONS.index(part.kind)
         described.column, described.end = part.columns.start, part.columns.stop
-        described.point_column, described.bears_load = layout.point_size, not space.is_spatial
-        described.follows_frame = space.is_spatial and not part.kind.in_body_frame
+        described.point_column, described.bears_load = layout.point_size, space.lengths != 2
+        described.grips, described.quaternion = part.kind.grips, NONE
+        if part.kind.is_target and space.quaternion is not None:
+            described.quaternion = part.columns.start + space.quaternion
+        described.follows_frame = space.lengths == 2 and not part.kind.in_body_frame
         layout.point_size += space.embedded_size(part.entity.size)
-    layout.is_angle[task.angle_columns] = True
+    layout.is_angle[task.angle_columns] = layout.is_turn[task.turn_columns] = True
     layout.is_target[: task.action_size] = task.is_target
     layout.moved[: task.action_size] = task.moved_columns
     return layout
@@ -75,6 +82,8 @@ def _describe_entity(record: EntityLayout, task: Task, name: str) -> None:
     entity, columns = task.entities[name], task.columns(name)
     record.space, record.is_passive = list(spaces.SPACES).index(entity.kind), name in task.passive
     record.column, record.end = columns.start, columns.stop
+    index = entity.space.quaternion
+    record.quaternion = NONE if index is None else columns.start + index
     record.centre_x, record.centre_y = entity.centre
 
 
@@ -96,6 +105,24 @@ def embed_robot(
         spaces.embed(part.entity.space, state, radius, point[part.point_column :])
     for axis in range(layout.point_size):
         point[axis] = min(max(point[axis] * weights[axis], -FARTHEST), FARTHEST)
+
+
+@inline
+def align_states(layout: Layout, observation: np.ndarray, previous: np.ndarray) -> None:
+    """Give each quaternion in an observation length 1, and the sign of the previous one."""
+    for index in range(layout.entity_count):
+        at = layout.entities[index].quaternion
+        if at != NONE:
+            rotations.align(observation[at:], previous[at:])
+
+
+@inline
+def align_targets(layout: Layout, action: np.ndarray, previous: np.ndarray) -> None:
+    """As `align_states`, for an action."""
+    for index in range(layout.part_count):
+        at = layout.parts[index].quaternion
+        if at != NONE:
+            rotations.align(action[at:], previous[at:])
 
 
 @inline

@@ -1,5 +1,6 @@
 """A task: what is observed, what is commanded, and what counts as done."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -8,13 +9,13 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from .actions import ACTIONS, ActionKind
+from .actions import ACTIONS, ActionKind, action_kind
 from .files import locate
 from .settings import NonNegative, Number, Positive, Settings, convert, read_yaml
 from .spaces import SPACES, Space
 
-MAX_STATE = 64
-MAX_ACTION = 32
+MAX_STATE = 128
+MAX_ACTION = 64
 MAX_GOALS = 16
 
 Pose = tuple[Number, Number, Number]
@@ -72,28 +73,34 @@ class Action(Settings, frozen=True):
     servo: Servo | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in ACTIONS:
-            raise ValueError(f"`kind` is `{self.kind}`; choose from {', '.join(ACTIONS)}")
+        kinds = {kind.name: kind for kind in ACTIONS}
+        if self.kind not in kinds:
+            raise ValueError(f"`kind` is `{self.kind}`; choose from {', '.join(kinds)}")
         if len(self.low) != len(self.high):
             raise ValueError("`low` and `high` must be equally long")
         for low, high in zip(self.low, self.high, strict=True):
             if low > high:
                 raise ValueError("`low` must not exceed `high`")
-            if not ACTIONS[self.kind].is_target and not low <= 0 <= high:
+            if not kinds[self.kind].is_target and not low <= 0 <= high:
                 raise ValueError("`low` to `high` must include 0, or the robot could not stop")
 
 
 class Goal(Settings, frozen=True):
-    """Reached when `entity` is within `tolerance` of any of `states`.
+    """Reached when `entity` is within `tolerance` of any of `states`, or of the entity `target`.
 
-    For a pose the error is √(centre distance² + (radius × angle)²); give only x and y where the
-    heading is free.
+    For a pose the error is √(centre distance² + (radius × angle)²); give only the position where
+    the orientation is free.
     """
 
     entity: str
-    states: Annotated[tuple[tuple[Number, ...], ...], Meta(min_length=1, max_length=MAX_GOALS)]
     tolerance: Positive
+    states: Annotated[tuple[tuple[Number, ...], ...], Meta(max_length=MAX_GOALS)] = ()
+    target: str | None = None
     radius: NonNegative = 1.0
+
+    def __post_init__(self) -> None:
+        if bool(self.states) == (self.target is not None):
+            raise ValueError("give `states`, or the `target` entity that is observed, but not both")
 
 
 class Mirror(Settings, frozen=True):
@@ -120,6 +127,16 @@ class Part(NamedTuple):
     state_columns: slice  # in an observation
     role: str  # its name in `--topic` and in messages: `action`, or `action.NAME` among several
     topic: str  # the task's, or else `command`, or `NAME_command` among several
+
+    @property
+    def size(self) -> int:
+        return self.columns.stop - self.columns.start
+
+    @property
+    def limits(self) -> np.ndarray:
+        """Its lowest and its highest values, (2, size)."""
+        implied = np.outer([-1.0, 1.0], self.kind.implied_limits)
+        return np.hstack([[self.action.low, self.action.high], implied])
 
 
 class Task(Settings, frozen=True, dict=True):
@@ -151,7 +168,9 @@ class Task(Settings, frozen=True, dict=True):
             raise ValueError("give `action`, or `actions` for one with several parts, but not both")
         named = {"robot": self.robot, "frame": self.frame}
         named |= {f"actions.{name}": name for name in self.actions}
-        for key, name in (named | {"goal.entity": self.goal and self.goal.entity}).items():
+        if self.goal:
+            named |= {"goal.entity": self.goal.entity, "goal.target": self.goal.target}
+        for key, name in named.items():
             if name is not None and name not in self.entities:
                 raise ValueError(f"`{key}` is `{name}`; choose from {', '.join(self.entities)}")
         if self.actions and self.robot not in self.actions:
@@ -165,28 +184,55 @@ class Task(Settings, frozen=True, dict=True):
                 raise ValueError("`tf_frame` needs a `fixed_frame` to be seen from, such as `map`")
             if entity.tf_frame.startswith("/") or self.fixed_frame.startswith("/"):
                 raise ValueError("name `tf_frame` and `fixed_frame` without a leading slash")
-            if self.mirror and not entity.space.is_spatial:
+            if self.mirror and entity.space.lengths != 2:
                 raise ValueError(f"`mirror` cannot reflect a {entity.kind}; remove it")
+            if self.frame and entity.space.lengths > 2:
+                raise ValueError(f"`frame` is planar, and a {entity.kind} needs none; remove it")
         for part in self.parts:
             _check_part(part, f"actions.{part.name}" if self.actions else "action")
         self._check_goal()
 
     def _check_goal(self) -> None:
-        if self.goal:
-            entity = self.entities[self.goal.entity]
-            sizes = {len(state) for state in self.goal.states}
-            if sizes not in ({entity.size}, {entity.space.lengths or entity.size}):
-                raise ValueError(f"each of `goal.states` needs {entity.size} values")
+        if not self.goal:
+            return
+        entity, sizes = self.entities[self.goal.entity], {len(s) for s in self.goal.states}
+        place = entity.space.lengths or entity.size
+        if self.goal.target is None and sizes not in ({entity.size}, {place}):
+            raise ValueError(f"each of `goal.states` needs {entity.size} values")
+        if self.goal.target is not None:
+            target = self.entities[self.goal.target]
+            if target is entity or (target.space.lengths or target.size) != place:
+                raise ValueError(f"`goal.target` must be another entity with {place} coordinates")
+
+    def goals_in(self, observation: np.ndarray) -> np.ndarray:
+        """The states that count as the goal, (..., count, size). They may be positions alone."""
+        if not self.goal or self.goal.target is None:
+            return np.array(self.goal.states if self.goal else np.empty((0, 0)), float)
+        size = min(self.entities[name].size for name in (self.goal.entity, self.goal.target))
+        return observation[..., None, self.columns(self.goal.target)][..., :size]
+
+    def goal_error(self, observation: np.ndarray) -> float:
+        """The distance to the nearest goal; infinite if there is none."""
+        if not (goal := self.goal):
+            return math.inf
+        entity, state = self.entities[goal.entity], observation[self.columns(goal.entity)]
+        return min(
+            entity.space.goal_error(state, each, entity.centre, goal.radius)
+            for each in self.goals_in(observation)
+        )
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
         given = {self.robot: self.action} if self.action else self.actions
         parts, first = [], 0
         for name, action in given.items():
-            columns, first = slice(first, first + len(action.low)), first + len(action.low)
+            entity = self.entities[name]
+            kind = action_kind(action.kind, entity.space)
+            size = len(action.low) + len(kind.implied_limits)
+            columns, first = slice(first, first + size), first + size
             role, topic = (f"action.{name}", f"{name}_command")
             role, topic = (role, topic) if len(given) > 1 else ("action", "command")
-            described = name, self.entities[name], action, ACTIONS[action.kind]
+            described = name, entity, action, kind
             parts.append(Part(*described, columns, self.columns(name), role, action.topic or topic))
         return tuple(parts)
 
@@ -249,13 +295,24 @@ class Task(Settings, frozen=True, dict=True):
         return [self.columns(n).start + index for n, e in entities for index in e.space.angles]
 
     @property
+    def quaternion_columns(self) -> list[int]:
+        """The first of the four columns of each quaternion in an observation."""
+        firsts = ((self.columns(n).start, e.space.quaternion) for n, e in self.entities.items())
+        return [first + index for first, index in firsts if index is not None]
+
+    @property
+    def turn_columns(self) -> list[int]:
+        """The columns of an observation that hold an orientation."""
+        return self.angle_columns + [c + i for c in self.quaternion_columns for i in range(4)]
+
+    @property
     def robot_columns(self) -> list[int]:
         """The columns of an observation that hold the whole robot: all that `parts` move."""
         return [p.state_columns.start + i for p in self.parts for i in range(p.entity.size)]
 
     @property
     def position_columns(self) -> list[int]:
-        """`robot_columns`, without orientations."""
+        """`robot_columns`, without the angles that wrap."""
         return [column for column in self.robot_columns if column not in self.angle_columns]
 
     @property
@@ -284,19 +341,34 @@ class Task(Settings, frozen=True, dict=True):
     @property
     def action_limits(self) -> np.ndarray:
         """The lowest and the highest action, (2, action size)."""
-        return np.hstack([np.array([p.action.low, p.action.high], float) for p in self.parts])
+        return np.hstack([part.limits for part in self.parts])
 
     @property
     def is_target(self) -> np.ndarray:
         """For each value of an action, whether it is a place to hold and not a velocity."""
-        return np.array([part.kind.is_target for part in self.parts for _ in part.action.low])
+        return np.array([part.kind.is_target for part in self.parts for _ in range(part.size)])
+
+    @property
+    def is_grip(self) -> np.ndarray:
+        """For each value of an action, whether it is a gripper's."""
+        return np.array([part.kind.grips for part in self.parts for _ in range(part.size)])
+
+    @property
+    def quaternion_values(self) -> list[slice]:
+        """Where each quaternion lies in an action."""
+        return [
+            slice(part.columns.start + part.entity.space.quaternion, part.columns.stop)
+            for part in self.parts
+            if part.kind.is_target and part.entity.space.quaternion is not None
+        ]
 
 
 def _check_part(part: Part, key: str) -> None:
     if not part.kind.suits(part.entity.space):
-        suited = " or ".join(name for name, k in ACTIONS.items() if k.suits(part.entity.space))
+        suited = " or ".join(kind.name for kind in ACTIONS if kind.suits(part.entity.space))
         raise ValueError(f"`{key}.kind` must be {suited} for a {part.entity.kind}")
-    if len(part.action.low) != (size := len(part.kind.moves(part.entity.size))):
+    size = len(part.kind.moves(part.entity.size)) - len(part.kind.implied_limits)
+    if len(part.action.low) != size:
         raise ValueError(f"`{key}.low` and `{key}.high` need {size} values each")
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phaseformer_core import Controller, InputError
-from phaseformer_core.actions import ACTIONS
+from phaseformer_core.actions import Velocity
 from phaseformer_core.files import locate, shipped
 from phaseformer_core.geometry import between, compose
 from phaseformer_core.localisation.origin import Origin
@@ -65,7 +65,7 @@ def test_the_origin_is_rigid_so_start_variation_survives(tmp_path_factory, mark,
     point = compose(mark, offset)[:2]
     assert origin.to_task(point, SPACES["point"]) == pytest.approx(pose[:2])
     target = load_task("pusht").robot_part
-    velocity = target._replace(kind=ACTIONS["velocity"])
+    velocity = target._replace(kind=Velocity())
     assert origin.to_robot(pose[:2], target) == pytest.approx(point, abs=1e-9)
     ahead = origin.to_robot((math.cos(TASK.origin[2]), math.sin(TASK.origin[2])), velocity)
     assert ahead == pytest.approx((math.cos(mark[2]), math.sin(mark[2])), abs=1e-9)

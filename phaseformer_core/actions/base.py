@@ -33,6 +33,10 @@ class ActionKind(ABC):
     is_target: bool = False
     #: Whether the values are along the entity's own axes, and not its frame's.
     in_body_frame: bool = False
+    #: Whether it closes on things, so that the state says nothing of how well it is followed.
+    grips: bool = False
+    #: The greatest magnitude of each last value, for which a task gives no `low` and `high`.
+    implied_limits: tuple[float, ...] = ()
 
     def suits(self, space: Space) -> bool:
         """Whether it can move an entity of that space."""
@@ -69,6 +73,10 @@ class ActionKind(ABC):
     @abstractmethod
     def move(state: np.ndarray, distance: np.ndarray) -> None:
         """Move `state` in place by the integral of a velocity."""
+
+    @staticmethod  # noqa: B027
+    def shift(action: np.ndarray, state: np.ndarray, gains: np.ndarray, sign: float) -> None:
+        """Make a target relative to `state` (`sign` −1), or undo that (+1)."""
 
     @staticmethod
     @abstractmethod

@@ -18,6 +18,11 @@ class Position(ActionKind):
         """A target has no velocity to integrate."""
 
     @staticmethod
+    def shift(action: np.ndarray, state: np.ndarray, gains: np.ndarray, sign: float) -> None:
+        for index in range(len(action)):
+            action[index] += sign * state[index] / gains[index]
+
+    @staticmethod
     def correct(action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering) -> None:
         """A target is its own correction."""
 

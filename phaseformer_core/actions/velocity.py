@@ -16,6 +16,6 @@ class Velocity(ActionKind):
     @staticmethod
     def correct(action: np.ndarray, error: np.ndarray, gains: np.ndarray, by: Steering) -> None:
         """u −= g e."""
-        for index in range(len(error)):
+        for index in range(len(action)):
             action[index] -= by.gain * error[index] / gains[index]
             error[index] -= by.gain * error[index] * by.period

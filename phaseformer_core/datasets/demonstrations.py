@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..localisation.drift import Drift
 from ..localisation.scan_map import ScanMap
+from ..spaces.se3 import continuous
 from ..task import Task
 from .scans import Scans
 
@@ -96,6 +97,20 @@ class Demonstrations:
         scans = [self.scans[i] for i in chosen if self.scans]
         selected = self.from_episodes(pairs, self.rate, self.notes, self.frame, labels, scans)
         return replace(selected, scan_map=self.scan_map)
+
+    def without_flips(self, task: Task) -> "Demonstrations":
+        """With unit quaternions whose signs agree from step to step, and between episodes."""
+        if not task.quaternion_columns:
+            return self
+        states, actions = self.states.astype(float), self.actions.astype(float)
+        for first in task.quaternion_columns:
+            own = states[:, first : first + 4]
+            for start, end in zip(self.episode_starts, self.episode_ends, strict=True):
+                own[start:end] = continuous(own[start:end], own[0] * (start > 0))
+        for values in task.quaternion_values:
+            own, measured = continuous(actions[:, values]), states[:, task.moved_columns[values]]
+            actions[:, values] = np.where((own * measured).sum(axis=1)[:, None] < 0, -own, own)
+        return replace(self, states=states, actions=actions)
 
     def over_phase(self, task: Task, count: int = 128) -> np.ndarray:
         """States at `count` even phases, (episodes, count, state size), with angles unwrapped."""

@@ -19,6 +19,7 @@ from ..task import Task
 #: In m. A localiser such as AMCL corrects a base's pose by up to about 0.2 m and a few degrees at
 #: once. The base must get through that, and steer back from it, however slowly it drives.
 MAP_CORRECTION, ROOM_TO_RETURN = 0.35, 0.5
+UNLIMITED = 1e9
 
 
 class Coverage(NamedTuple):
@@ -93,6 +94,11 @@ def measure_targets(task: Task, demos: Demonstrations, scales: Scales) -> Target
     low, high = (sign * MARGIN * sustained(np.maximum(sign * errors, 0), demos) for sign in (-1, 1))
     aims = demos.actions * response.gain + response.offset
     lead = np.median((aims - robot)[demos.episode_starts], axis=0).clip(low, high)
+    for values in task.quaternion_values:  # any of them may do the turning, with either sign
+        most = max(high[values].max(), -low[values].min())
+        rate[values], low[values], high[values], lead[values] = rate[values].max(), -most, most, 0
+    grips = task.is_grip
+    rate[grips], low[grips], high[grips] = UNLIMITED, -UNLIMITED, UNLIMITED
     return Targets(*(tuple(values.tolist()) for values in (rate, low, high, lead)))
 
 
@@ -134,7 +140,7 @@ def _action_limits(
     signed = (np.maximum(sign * demos.actions, 0) for sign in (-1, 1))
     back, ahead = (np.maximum(sustained(v, demos), _recurring(v, demos)) for v in signed)
     room = scales.speed / 4 * scales.units[task.moved_robot_values]
-    room[np.isin(task.moved_columns, task.angle_columns)] = scales.frequency / 2
+    room[np.isin(task.moved_columns, task.turn_columns)] = scales.frequency / 2
     shown = np.array([back, ahead, room / np.abs(scales.response.gain)])
     limits = np.hstack([part.kind.limits(*shown[:, part.columns]) for part in task.parts])
     low, high = limits.clip(*task.action_limits).tolist()

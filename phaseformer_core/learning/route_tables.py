@@ -114,6 +114,7 @@ def _goal_distances(task: Task, states: np.ndarray) -> np.ndarray:
     """From each state to the nearest goal's position, in tolerances."""
     if not task.goal:
         return np.full(len(states), np.inf)
-    goals = task.entities[task.goal.entity].space.positions(np.array(task.goal.states))
-    places = states[:, task.columns(task.goal.entity)][:, None, : goals.shape[1]]
+    space = task.entities[task.goal.entity].space
+    goals = space.positions(task.goals_in(states))
+    places = space.positions(states[:, None, task.columns(task.goal.entity)])
     return np.linalg.norm(places - goals, axis=2).min(axis=1) / task.goal.tolerance

@@ -21,7 +21,7 @@ from ..features import (
 )
 from ..layout import as_observations, correct_action, displace_robot, rotate_action
 from ..recipe import Recipe
-from ..routes.scales import Scales, in_units
+from ..routes.scales import Scales
 from ..task import Task
 from .augmentation import mirror_actions, mirror_states
 from .score import action_scores
@@ -72,9 +72,9 @@ class Sampler:
         self.tokens, self.features = feature_sizes(*inputs)
         self._table = _tabulate(task, demos.select(episodes), routes[episodes], recipe, scales)
         augmentation = recipe.augmentation
-        spread = np.full(task.state_size, scales.length)
-        spread[task.angle_columns] /= scales.radius
-        self._tube = augmentation.tube * spread[task.robot_columns] * scales.units
+        spread = as_observations(task, scales.length * scales.units)
+        spread[task.turn_columns] = scales.length / scales.radius
+        self._tube = augmentation.tube * spread[task.robot_columns]
         self._steering = Steering(augmentation.gain * scales.frequency, scales.speed, 1 / task.rate)
         self._rows = np.arange(len(self._table.states))
         if recipe.inputs.track:
@@ -160,9 +160,11 @@ def _tabulate(
     scores = np.zeros_like(actions)
     if recipe.score.weight:
         bandwidth = recipe.score.bandwidth or BANDWIDTH * scales.length
-        alike = in_units(task, demos, scales.units)
-        scores = action_scores(task, alike, bandwidth, recipe.score.references)
-        scores *= np.divide(scales.response.gain, scales.units[task.moved_robot_values])
+        weights = as_observations(task, 1 / scales.units)
+        for first in task.quaternion_columns:
+            weights[first : first + 4] /= 2  # for a radian, in place of a quaternion's value
+        scores = action_scores(task, demos, weights, bandwidth, recipe.score.references)
+        scores *= scales.response.gain * ~task.is_grip
     goals, has_goal = states[rows + after], sees_goal(task, recipe.inputs)
     if task.goal and has_goal and not recipe.augmentation.end_goals:
         goals[:, task.columns(task.goal.entity)] = task.goal.states[0]

@@ -64,7 +64,11 @@ def fit_response(task: Task, demos: Demonstrations) -> Response:
             best, least = delay, cost
         elif delay > best + 0.25:
             break
-    return Response(round(best, 6), *(tuple(part.round(6).tolist()) for part in fits[best][1:]))
+    _, lag, gain, offset = fits[best]
+    for values in task.quaternion_values:  # which mean nothing apart
+        lag[values] = lag[values][measured[:, values].std(axis=0).argmax()]
+        gain[values], offset[values] = 1, 0
+    return Response(round(best, 6), *(tuple(v.round(6).tolist()) for v in (lag, gain, offset)))
 
 
 def unexplained(task: Task, demos: Demonstrations, response: Response) -> float:
@@ -75,7 +79,8 @@ def unexplained(task: Task, demos: Demonstrations, response: Response) -> float:
     expected = _comparable(task, demos, replayed(task, demos, response)[0])
     rest = np.median(measured, axis=0) * task.is_target
     missed, moved = np.abs([measured - expected, measured - rest]).mean(axis=1)
-    asked = np.ptp(demos.actions, axis=0) > 0  # any other value shows only noise
+    # A value that was never changed shows only noise, and a gripper what it held.
+    asked = (np.ptp(demos.actions, axis=0) > 0) & ~task.is_grip
     return float(np.minimum(missed / (moved + 1e-12), 1)[asked].mean()) if asked.any() else 0.0
 
 

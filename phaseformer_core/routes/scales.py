@@ -30,7 +30,7 @@ def measure_scales(task: Task, demos: Demonstrations, response: Response | None 
     response = response or Response.ideal(task.action_size)
     units = robot_units(task, demos)
     states = in_units(task, demos, units).states
-    is_turn = np.isin(task.moved_columns, task.angle_columns)
+    is_turn = np.isin(task.moved_columns, task.turn_columns)
     # From the commands where they say it, because noise in the poses looks like speed.
     velocities = demos.actions * response.gain / units[task.moved_robot_values]
     held = states[:, np.array(task.moved_columns)[task.is_target]]
@@ -38,7 +38,7 @@ def measure_scales(task: Task, demos: Demonstrations, response: Response | None 
     speed = math.hypot(_rms(steps * task.rate), _rms(velocities[:, ~(task.is_target | is_turn)]))
     extent = _extent(states[:, task.position_columns])
     length = max(min(extent / 4, 3 * speed), 0.02 / task.unit)
-    turning = _rms(velocities[:, is_turn & ~task.is_target])
+    turning = _rms((demos.actions * response.gain)[:, is_turn & ~task.is_target])
     frequency = min(max(1.5 * speed / length, turning), task.rate / 5)
     return Scales(length, length / 2, max(speed, length / 30), frequency, units, response, extent)
 
@@ -46,7 +46,8 @@ def measure_scales(task: Task, demos: Demonstrations, response: Response | None 
 def robot_units(task: Task, demos: Demonstrations) -> np.ndarray:
     """How much of each of the robot's values counts as one unit of distance.
 
-    Beside parts that move in space, a radian of a joint counts as a quarter of their extent.
+    Beside parts that move in space, a radian of a joint or of a quaternion's rotation counts as a
+    quarter of their extent.
     """
     places = [
         part.entity.space.positions(demos.states[:, part.state_columns])
@@ -54,9 +55,10 @@ def robot_units(task: Task, demos: Demonstrations) -> np.ndarray:
         if part.entity.space.is_spatial
     ]
     radian = max(_extent(np.hstack(places)) / 4, 0.02 / task.unit) if places else 1.0
+    half = 0.5 / radian  # a quaternion moves by half of the angle
     return np.concatenate(
         [
-            np.ones(part.entity.size)
+            np.where(np.arange(part.entity.size) < (part.entity.space.quaternion or 3), 1, half)
             if part.entity.space.is_spatial
             else _joint_units(part, demos) / radian
             for part in task.parts

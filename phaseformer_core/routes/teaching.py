@@ -48,6 +48,7 @@ class Teaching:
     """
 
     def __init__(self, task: Task, demos: Demonstrations, ahead: bool = True) -> None:
+        demos = demos.without_flips(task)
         self.task, self.response = task, fit_response(task, demos)
         self.shown = anticipated(task, demos, self.response) if ahead else demos
         self._moves = np.logical_or.reduceat(is_active(task, self.shown), demos.episode_starts)

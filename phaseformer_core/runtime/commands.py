@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import actions
 from ..compiling import inline, kernel
+from ..layout import NONE, align_targets
 from ..response.model import command_for, follow, settle
 from .action_chunks import step_to_play
 from .reasons import FAULT, GOAL, POSE_JUMP, STALLED
@@ -51,19 +52,20 @@ def _measured_position(settings: StepSettings, episode: EpisodeState, index: int
 
 @kernel
 def halt(settings: StepSettings, episode: EpisodeState) -> None:
-    """Make the action the stop: zero for a velocity, a hold for a target."""
+    """Make the action the stop: zero for a velocity, a hold for a target. A grip stays as it is."""
     layout, response = settings.features.layout, settings.response
     # What has been sent will still arrive, and a hold short of that is a retreat.
     in_flight = settings.period + response.slots * response.slot
     follow(response, episode.motion, episode.action, in_flight)
     for number in range(layout.part_count):
         part = layout.parts[number]
-        for index in range(part.column, part.end):
+        for index in range(part.column, part.column if part.grips else part.end):
             sent = _sent_position(settings, episode, index)
             measured = _measured_position(settings, episode, index)
             aim = actions.stop(part.kind, sent, measured, part.bears_load)
             command = command_for(response, index, aim) if layout.is_target[index] else aim
             episode.action[index] = _clip(settings, index, command)
+    align_targets(layout, episode.action, episode.action)
 
 
 @inline
@@ -84,8 +86,9 @@ def _pace(settings: StepSettings, change: np.ndarray, seconds: float) -> float:
     for number in range(layout.part_count):
         part, speed, turn = layout.parts[number], 0.0, 0.0  # squared
         for index in range(part.column, part.end):
-            if layout.is_angle[layout.moved[index]]:
-                turn += change[index] ** 2
+            if layout.is_turn[layout.moved[index]]:
+                # A quaternion moves by half of the angle.
+                turn += change[index] ** 2 * (1 if part.quaternion == NONE else 4)
             else:
                 speed += (change[index] * settings.action_weights[index]) ** 2
         span = seconds if layout.is_target[part.column] else 1.0
@@ -106,6 +109,8 @@ def command(settings: StepSettings, episode: EpisodeState) -> None:
             episode.reason = FAULT
             return halt(settings, episode)
         change[index] = _clip(settings, index, wanted)
+    align_targets(layout, change, episode.action)
+    for index in range(layout.action_size):
         if layout.is_target[index]:
             most = settings.target_rate[index] * episode.waited
             change[index] = min(max(change[index] - episode.action[index], -most), most)
@@ -117,5 +122,6 @@ def command(settings: StepSettings, episode: EpisodeState) -> None:
             offset, servo = episode.action[index] - episode.travel[index], settings.servo[index]
             coasting = servo[1, 1] * episode.servo_velocity[index]
             episode.servo_velocity[index] = servo[1, 0] * offset + coasting
+    align_targets(layout, episode.action, episode.action)
     episode.waited = 0.0
     return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiling import inline, kernel
 from ..features import write_features
-from ..layout import add_travel, embed_robot, move_robot
+from ..layout import add_travel, align_states, embed_robot, move_robot
 from ..response.model import follow
 from . import action_chunks, commands, distances, monitors, phase_clock, resuming, tracks
 from .inference.operations import run
@@ -27,15 +27,17 @@ def _track(
     layout = settings.features.layout
     for index in range(layout.state_size):
         episode.latest[index] = observation[index]
+    align_states(layout, episode.latest, episode.measured)
+    for index in range(layout.state_size):
         if not episode.seen:
-            episode.measured[index] = observation[index]
+            episode.measured[index] = episode.latest[index]
         if not episode.has_way:
-            episode.start[index] = observation[index]
+            episode.start[index] = episode.latest[index]
     for index in range(layout.action_size):
         episode.last_travel[index] = episode.travel[index]
     add_travel(layout, episode.measured, episode.latest, episode.travel)
     for index in range(layout.state_size):
-        episode.measured[index] = observation[index]
+        episode.measured[index] = episode.latest[index]
     if episode.seen:
         follow(settings.response, episode.motion, episode.action, dt)
     else:

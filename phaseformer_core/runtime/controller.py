@@ -311,7 +311,7 @@ class Controller:
         settings, task = self._settings, self.task
         for number, part in enumerate(task.parts):
             unit = task.unit if part.entity.space.is_spatial else 1
-            settings.max_speed[number] = (max_speed or math.inf) / unit
+            settings.max_speed[number] = ((not part.kind.grips and max_speed) or math.inf) / unit
         settings.max_turn_rate, settings.guards = max_turn_rate or math.inf, guards
         # A track has nothing to say past its end.
         can_go_on = task.goal and not settings.features.track

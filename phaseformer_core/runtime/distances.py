@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import spaces
 from ..compiling import inline, kernel, vectorised
-from ..layout import Layout, as_observations, embed_robot, make_layout
+from ..layout import NONE, Layout, as_observations, embed_robot, make_layout
 from ..task import Task
 from .state import MAX_STARTS, EpisodeState, StepArrays, StepSettings
 
@@ -17,7 +17,8 @@ OTHER_ROUTE = 1e36  # the square of the distance to a start that was not asked f
 class Embedding:
     """Places a robot's states in a Euclidean space, where all distances between them are taken.
 
-    One radian of heading counts as `radius`, and each other value is divided by its `units`.
+    One radian of heading counts as `radius`, and each joint is divided by its `units`. A gripper
+    does not count, since where it stops depends on what it holds.
     """
 
     def __init__(self, task: Task, radius: float, units: ArrayLike) -> None:
@@ -25,7 +26,9 @@ class Embedding:
         weights = as_observations(task, 1 / np.asarray(units, float))
         self.weights = np.ones(self._layout.point_size)
         for part, described in zip(task.parts, self._layout.parts, strict=False):
-            self.weights[described.point_column :][: part.entity.size] = weights[part.state_columns]
+            if not part.entity.space.is_spatial:
+                own = weights[part.state_columns] * (not part.kind.grips)
+                self.weights[described.point_column :][: len(own)] = own
 
     def __call__(self, robot: np.ndarray) -> np.ndarray:
         """(..., robot's size) states as float32 points."""
@@ -93,9 +96,12 @@ def goal_error(settings: StepSettings, observation: np.ndarray) -> float:
     """The distance to the nearest goal; infinite if there is none."""
     entity, least = settings.features.layout.entities[settings.goal_entity], math.inf
     state, centre = observation[entity.column : entity.end], (entity.centre_x, entity.centre_y)
+    if settings.goal_target != NONE:
+        goal = observation[settings.goal_target : settings.goal_target + settings.goal_size]
+        return spaces.goal_error(entity.space, state, goal, centre, settings.goal_radius)
     for index in range(settings.goal_count):
-        goal = settings.goals[index][entity.column : entity.column + settings.goal_size]
+        fixed = settings.goals[index][entity.column : entity.column + settings.goal_size]
         least = min(
-            least, spaces.goal_error(entity.space, state, goal, centre, settings.goal_radius)
+            least, spaces.goal_error(entity.space, state, fixed, centre, settings.goal_radius)
         )
     return least

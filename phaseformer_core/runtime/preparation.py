@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..features import describe_features, feature_sizes
+from ..layout import NONE
 from ..response.model import describe_response
 from ..task import Servo, Task
 from .distances import Embedding
@@ -145,7 +146,10 @@ def _set_limits(settings: StepSettings, description: Description) -> None:
     units = np.array(envelope.units)[task.moved_robot_values]
     settings.action_weights[:size] = 1 / units
     least = max(envelope.slack, 1e-9) * units
-    least[np.isin(task.moved_columns, task.angle_columns)] /= max(envelope.radius, 1e-9)
+    least[np.isin(task.moved_columns, task.turn_columns)] = envelope.slack / max(
+        envelope.radius, 1e-9
+    )
+    least = least.clip(1e-12)
     top = np.abs([envelope.low, envelope.high]).max(axis=0) * np.abs(description.response.gain)
     settings.least_owed[:size] = np.where(task.is_target, 0.4, 1) * least
     settings.hard_owed[:size] = np.where(
@@ -154,9 +158,13 @@ def _set_limits(settings: StepSettings, description: Description) -> None:
 
 
 def _set_goal(settings: StepSettings, task: Task) -> None:
+    settings.goal_target = NONE
     if goal := task.goal:
-        count, size, first = len(goal.states), len(goal.states[0]), task.columns(goal.entity).start
-        settings.goals[:count, first : first + size] = goal.states
+        states, first = task.goals_in(np.zeros(task.state_size)), task.columns(goal.entity).start
+        count, size = states.shape
+        settings.goals[:count, first : first + size] = states
+        if goal.target:
+            settings.goal_target = task.columns(goal.target).start
         settings.goal_entity = list(task.entities).index(goal.entity)
         settings.goal_count, settings.goal_size = count, size
         settings.goal_tolerance, settings.goal_radius = goal.tolerance, goal.radius

@@ -25,7 +25,7 @@ def prepare_resume(arrays: StepArrays) -> None:
     old, settings = arrays.episode.copy()[0], arrays.settings[0]
     arrays.episode.view(np.uint8).fill(0)
     new, response = arrays.episode[0], settings.response
-    for name in "asked_route", "has_way", "way", "phase", "start":
+    for name in "asked_route", "has_way", "way", "phase", "start", "measured":
         new[name] = old[name]
     new.lead = old.lead if old.is_resuming else settings.first_lead
     if old.seen:

@@ -79,6 +79,7 @@ class StepSettings(Struct):
     brake: np.ndarray = array(MAX_ACTION)  # s of velocity by which to aim behind; 0 with no servo
 
     goal_entity: int
+    goal_target: int  # the first column of the entity that is the goal, or NONE
     goal_size: int
     goal_count: int
     goal_tolerance: float

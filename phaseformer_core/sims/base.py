@@ -124,14 +124,8 @@ class Simulator(ABC):
     @property
     def on_goal(self) -> bool:
         """Whether `state` is a success. By default, whether it meets the task's `goal`."""
-        if not (goal := self.task.goal):
-            return False
-        entity, state = self.task.entities[goal.entity], self.state[self.task.columns(goal.entity)]
-        return any(
-            entity.space.goal_error(state, np.array(target), entity.centre, goal.radius)
-            <= goal.tolerance
-            for target in goal.states
-        )
+        goal = self.task.goal
+        return bool(goal and self.task.goal_error(self.state) <= goal.tolerance)
 
     @property
     def action(self) -> np.ndarray:

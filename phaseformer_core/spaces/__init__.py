@@ -7,9 +7,13 @@ from ..compiling import dispatch
 from .base import Space
 from .joints import Joints
 from .point import Point
+from .point3 import Point3
 from .se2 import SE2
+from .se3 import SE3
 
-SPACES: dict[str, Space] = {space.name: space for space in (SE2(), Point(), Joints())}
+SPACES: dict[str, Space] = {
+    space.name: space for space in (SE2(), Point(), Joints(), Point3(), SE3())
+}
 
 embed = dispatch([space.embed for space in SPACES.values()])
 difference = dispatch([space.difference for space in SPACES.values()])

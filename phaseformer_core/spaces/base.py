@@ -25,16 +25,18 @@ class Space(ABC):
     lengths: int = 0
     #: The values that wrap at 2π.
     angles: tuple[int, ...] = ()
+    #: The index of the first of four values that are a rotation, if there are any.
+    quaternion: int | None = None
 
     @property
     def is_spatial(self) -> bool:
-        """Whether a state is given in a frame, and so can be drawn, transformed and mirrored."""
+        """Whether a state is given in a frame, and so can be drawn and transformed."""
         return self.lengths > 0
 
     @property
     def is_oriented(self) -> bool:
         """Whether a state is itself a frame."""
-        return bool(self.angles)
+        return bool(self.angles) or self.quaternion is not None
 
     def positions(self, states: np.ndarray) -> np.ndarray:
         """(..., size) states without their orientation."""

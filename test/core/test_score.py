@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from phaseformer_core import Demonstrations
 from phaseformer_core.geometry import between, compose, exp, log
@@ -14,7 +15,7 @@ WHEELED = load_task("wheeled")
 
 
 def score_of_first(cloud, task=WHEELED):
-    return kde_score(make_layout(task), np.array(task.position_columns), cloud[0], cloud[1:], H)
+    return kde_score(make_layout(task), np.ones(task.state_size), cloud[0], cloud[1:], H)
 
 
 def gradient(squares_after, size):
@@ -53,6 +54,23 @@ def test_poses_against_finite_differences(heading):
     assert np.linalg.norm(error) < 0.08 * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_poses_in_space_against_finite_differences_with_either_sign(seed):
+    hand, action = Entity("pose3"), Action("velocity", *[(0,) * 6] * 2)
+    task, random = Task("t", 10, {"hand": hand}, "hand", action), np.random.default_rng(seed)
+    places, radius = random.normal(0, 0.1, (40, 3)), 0.3
+    turns = Rotation.from_rotvec(random.normal(0, 0.4, (40, 3))) * Rotation.random(None, seed)
+
+    def squares(move):
+        angles = (turns * (Rotation.from_rotvec(move[3:]) * turns[0]).inv()).magnitude()
+        return np.square(places - places[0] - move[:3]).sum(axis=1) + (radius * angles) ** 2
+
+    cloud = np.hstack([places, turns.as_quat() * random.choice([-1, 1], (40, 1))])
+    weights = np.array([1, 1, 1, *[radius] * 4])
+    score = kde_score(make_layout(task), weights, cloud[0], cloud[1:], H)
+    np.testing.assert_allclose(score, [*gradient(squares, 6), 0], atol=1e-5)
+
+
 def test_the_score_of_poses_is_the_same_across_the_wrap():
     cloud = np.random.default_rng(2).normal(0, 0.15, (30, 3))
     turned = np.array([compose((4.0, -1.0, np.pi), pose) for pose in cloud])
@@ -69,6 +87,6 @@ def test_episodes_of_unequal_length_meet_at_equal_phase():
     demos = Demonstrations.from_episodes([straight(128, 0), straight(255, 0.1)], 10)
     weight = np.exp(-(0.1**2) / (2 * H**2))
     forward = weight * 0.1 / (1 + weight) / H**2
-    scores = action_scores(load_task("wheeled"), demos, H, 1024)
+    scores = action_scores(load_task("wheeled"), demos, np.ones(3), H, 1024)
     np.testing.assert_allclose(scores[:128], [[forward, 0]] * 128, atol=1e-9)
     np.testing.assert_allclose(scores[128::2], [[-forward, 0]] * 128, atol=1e-9)

@@ -25,6 +25,7 @@ def point_of(space, state):
 @given(seed=seeds)
 def test_difference_undoes_a_small_displacement(space, seed):
     state, change = draw(space, seed, 2) * [[1], [1e-4]]
+    change[6:] = 0  # a rotation has three degrees of freedom
     space.displace(moved := state.copy(), change)
     space.difference(state, moved, found := np.zeros_like(state))
     np.testing.assert_allclose(found, change, atol=1e-6)
@@ -43,7 +44,7 @@ def test_distances_do_not_depend_on_the_origin(space, seed):
 
 
 @pytest.mark.parametrize(
-    "space", [s for s in SPACES.values() if s.is_spatial], ids=lambda s: s.name
+    "space", [s for s in SPACES.values() if s.lengths == 2], ids=lambda s: s.name
 )
 @given(seed=seeds)
 def test_two_reflections_are_none(space, seed):
@@ -53,7 +54,7 @@ def test_two_reflections_are_none(space, seed):
 
 @pytest.mark.parametrize(
     ("kind", "space"),
-    [(k, s) for k in ACTIONS.values() for s in SPACES.values() if k.suits(s) and not k.is_target],
+    [(k, s) for k in ACTIONS for s in SPACES.values() if k.suits(s) and not k.is_target],
     ids=lambda item: item.name,
 )
 @given(seed=seeds)

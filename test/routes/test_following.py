@@ -228,7 +228,7 @@ def test_a_task_says_how_far_off_is_too_far(station, tolerance):
 
 
 def test_a_goal_that_is_passed_on_the_way_does_not_end_the_run(laps):
-    task = replace(WHEELED, goal=Goal("base", ((2, 0),), 0.2))
+    task = replace(WHEELED, goal=Goal("base", 0.2, ((2, 0),)))
     steps = run(Controller(trained(laps, task)), base(), 0.1)[1]
     assert steps[-1].reason == "goal" and steps[-1].phase > 0.95
 
