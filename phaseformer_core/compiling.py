@@ -47,8 +47,8 @@ def dispatch(functions: Sequence[Callable[P, R]]) -> Callable[Concatenate[int, P
     for kind, function in enumerate(functions):
         kinds[function] = kinds.get(function, 0) | 1 << kind
     *others, (last, _) = kinds.items()
-    inline(last)
-    chain = inline(lambda kind, *arguments: last(*arguments))
+    rest: Callable[..., R] = inline(last)
+    chain = inline(lambda kind, *arguments: rest(*arguments))
     for function, bits in reversed(others):
         chain = _branch(bits, inline(function), chain)
     return cast(Callable[Concatenate[int, P], R], chain)

@@ -9,8 +9,7 @@ pytest.importorskip("rclpy")
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
-from phaseformer_core import InputError
-from phaseformer_core.actions import ACTIONS as KINDS
+from phaseformer_core import InputError, actions
 from phaseformer_core.messages import MESSAGE_TYPES, read_header, write_header
 from phaseformer_core.task import Action, Entity, Task
 from phaseformer_ros.io.commands import CommandPublisher
@@ -21,7 +20,6 @@ from phaseformer_ros.io.raw_messages import RawMessages
 VALUES = 0.25, -1.5, 0.5
 STATES = [(name, kind) for name, known in MESSAGE_TYPES.items() for kind in known.states]
 ACTIONS = [(name, *pair) for name, known in MESSAGE_TYPES.items() for pair in known.actions]
-ACTIONS = [each for each in ACTIONS if each[1] in KINDS]
 _numbers = itertools.count()
 
 
@@ -43,7 +41,7 @@ def task_of(entity_kind, action_kind=None):
     number, joints = next(_numbers), ("left", "right") * (entity_kind == "vector")
     entity = Entity(entity_kind, f"state_{number}", joints)
     action_kind = action_kind or ("twist" if entity_kind == "pose" else "velocity")
-    size = len(KINDS[action_kind].moves(entity.size))
+    size = len(actions.action_kind(action_kind, entity.space).moves(entity.size))
     action = Action(action_kind, (-9,) * size, (9,) * size, f"command_{number}")
     return Task("mine", 20, {"robot": entity}, "robot", action, unit=0.1)
 
