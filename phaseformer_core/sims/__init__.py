@@ -15,6 +15,7 @@ SIMULATORS = {
     "pusht": ".pusht.simulator:PushTSimulator",
     "pick_place": ".pick_place.simulator:PickPlaceSimulator",
     "three_picks": ".pick_place.three_picks:ThreePicksSimulator",
+    "peg": ".peg.simulator:PegSimulator",
 }
 _ADAPTER = ".gymnasium:GymnasiumSimulator"
 _GYMNASIUM_ID = re.compile(r"(\w+(\.\w+)*:)?[\w./-]+-v\d+")

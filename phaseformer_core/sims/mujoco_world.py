@@ -1,6 +1,7 @@
 """A MuJoCo model and its state. This is the only module that imports MuJoCo."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
 import mujoco
@@ -20,13 +21,16 @@ class World:
         text = {name: " ".join(map(str, np.ravel(value))) for name, value in numbers.items()}
         self.model = mujoco.MjModel.from_xml_string(path.read_text().format(**text))
         self.data = mujoco.MjData(self.model)
-        self._drawing = None
         self._tick = self.model.opt.timestep
         self._owed = 0.0  # s, short of a whole tick
 
-    def place(self, positions: ArrayLike) -> None:
-        """Set all of MuJoCo's `qpos`, and what follows from it."""
-        self.data.qpos = positions
+    @cached_property
+    def _drawn(self) -> mujoco.MjData:
+        return mujoco.MjData(self.model)
+
+    def place(self, positions: ArrayLike, mocap: np.ndarray | None = None) -> None:
+        """Set MuJoCo's `qpos`. `mocap` is x, y, z, qw, qx, qy, qz of a body with no joint."""
+        _put(self.data, positions, mocap)
         mujoco.mj_forward(self.model, self.data)
 
     def run(self, seconds: float) -> None:
@@ -41,13 +45,10 @@ class World:
         others = set(pairs[(pairs == own).any(axis=1)].flat) - {own}
         return {self.model.body(other).name for other in others}
 
-    def solids(self, positions: ArrayLike, mocap: ArrayLike | None = None) -> list[Solid]:
-        """The shapes at this `qpos`. `mocap` is x, y, z, qw, qx, qy, qz of a body with no joint."""
-        model = self.model
-        data = self._drawing = self._drawing or mujoco.MjData(model)
-        data.qpos = positions
-        if mocap is not None:
-            data.mocap_pos, data.mocap_quat = np.split(np.asarray(mocap, float), [3])
+    def solids(self, positions: ArrayLike, mocap: np.ndarray | None = None) -> list[Solid]:
+        """The shapes as they would be after `place`. The world itself stays as it is."""
+        model, data = self.model, self._drawn
+        _put(data, positions, mocap)
         mujoco.mj_kinematics(model, data)
         drawn = np.isin(model.geom_type, (BOX, CAPSULE)) & (model.geom_group == DRAWN)
         return [
@@ -61,3 +62,9 @@ class World:
             )
             for geom in np.flatnonzero(drawn)
         ]
+
+
+def _put(data: mujoco.MjData, positions: ArrayLike, mocap: np.ndarray | None) -> None:
+    data.qpos = positions
+    if mocap is not None:
+        data.mocap_pos, data.mocap_quat = mocap[:3], mocap[3:]

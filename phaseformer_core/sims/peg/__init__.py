@@ -1,0 +1,1 @@
+"""An end effector that puts a peg into a tilted hole."""
