@@ -1,5 +1,6 @@
 """Brings live states into one coordinate frame by TF, and commands back into the robot's own."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..messages.base import Reading, SpatialPose
 from ..messages.tf import Transform
 from ..task import Part, Task
-from .transforms import TransformTree, matrix_of, planar_pose
+from .transforms import TransformTree, matrix_of, quaternion_of, state_of, transform_action
 
 STALE = 2.0  # s after which a link that has not advanced places nothing
 
@@ -19,6 +20,7 @@ class FixedFrame:
         self._task, self.name = task, task.fixed_frame
         self.own: dict[str, str] = {}  # the frame that each entity comes in
         self._matrices: dict[str, np.ndarray] = {}  # of those that have been transformed
+        self._poses: dict[str, np.ndarray | SpatialPose] = {}  # the latest of each, as it came
         self.tf_entities = {name: e.tf_frame for name, e in task.entities.items() if e.tf_frame}
 
     @property
@@ -36,6 +38,16 @@ class FixedFrame:
             self._matrices.pop(entity, None)
         return not is_same
 
+    def note_pose(self, entity: str, pose: SpatialPose) -> None:
+        """Take note of a message that has an orientation."""
+        self._poses[entity] = pose
+
+    def orientation(self, entity: str) -> Sequence[float] | None:
+        """An entity's latest quaternion in the frame that it comes in, if it came with one."""
+        if (pose := self._poses.get(entity)) is None:
+            return None
+        return quaternion_of(pose) if isinstance(pose, np.ndarray) else pose[3:]
+
     def transformed(
         self, entity: str, reading: Reading, pose: SpatialPose, tree: TransformTree, now: float
     ) -> Reading | None:
@@ -44,6 +56,8 @@ class FixedFrame:
             return None if self._task.fixed_frame else reading
         if tree.age(reading.frame, self.name, now) > STALE:
             return None
+        if not math.isfinite(sum(reading.values)):  # a lost body stays lost
+            return reading._replace(frame=self.name)
         self._matrices[entity] = matrix
         return self._reading(entity, matrix @ matrix_of(pose), reading.stamp)
 
@@ -55,13 +69,17 @@ class FixedFrame:
         newest = tree.gives_pose(transforms, frame, self.name)
         if not newest or tree.age(frame, self.name, now) > STALE:
             return None
-        matrix = tree.lookup(frame, self.name)
-        return None if matrix is None else self._reading(entity, matrix, newest.stamp)
+        if (matrix := tree.lookup(frame, self.name)) is None:
+            return None
+        self._poses[entity] = matrix
+        return self._reading(entity, matrix, newest.stamp)
 
     def to_robot(self, action: Sequence[float], part: Part) -> Sequence[float]:
         """One part of an action in the frame that its entity comes in."""
         if part.kind.in_body_frame or (matrix := self._matrices.get(part.name)) is None:
             return action
+        if part.entity.space.is_3d:
+            return transform_action(np.linalg.inv(matrix), action, part, self._task.unit)
         shift = matrix[:2, 3] / self._task.unit * part.kind.is_target
         return (np.linalg.pinv(matrix[:2, :2]) @ (np.array(action) - shift)).tolist()
 
@@ -73,6 +91,8 @@ class FixedFrame:
                 fix = (
                     "start the localiser and give it its initial pose, or correct the task's frames"
                 )
+                if not self._task.is_wheeled:
+                    fix = "start what publishes it, show it to its tracker, or correct the frames"
                 return f"TF does not say {where}; {fix}" if self._task.fixed_frame else ""
             if (age := tree.age(frame, self.name, now)) > STALE:
                 return (
@@ -81,5 +101,5 @@ class FixedFrame:
         return ""
 
     def _reading(self, entity: str, matrix: np.ndarray, stamp: int) -> Reading:
-        values = planar_pose(matrix, self._task.unit)[: self._task.entities[entity].size]
-        return Reading(tuple(map(float, values)), stamp, self.name)
+        values = state_of(matrix, self._task.entities[entity], self._task.unit)
+        return Reading(values, stamp, self.name)

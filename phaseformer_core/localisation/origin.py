@@ -14,6 +14,7 @@ from ..geometry import between, compose
 from ..spaces import Space
 from ..task import Part, Pose, Task
 from .poses import between_poses
+from .transforms import matrix_of, spatial_pose, transform_action
 
 if TYPE_CHECKING:
     from ..runtime.policy_file import Policy
@@ -108,6 +109,8 @@ class Origin:
         if self.transform is None or part.kind.in_body_frame:
             return action
         x, y, yaw = between(self.transform, (0.0, 0.0, 0.0))
+        if part.entity.space.is_3d:
+            return transform_action(matrix_of(spatial_pose((x, y, yaw))), action, part)
         inverse = (x, y, yaw) if part.kind.is_target else (0.0, 0.0, yaw)
         return part.entity.space.transform(inverse, action)
 
@@ -131,7 +134,7 @@ def anchor_of(policy: "Policy", route: str = "") -> Pose:
     of the route, by default the first.
     """
     task, envelope = policy.description.task, policy.description.envelope
-    if not task.robot_part.entity.space.is_oriented:
+    if not task.robot_part.entity.space.angles:
         return task.origin
     ways = policy.tensors["start_routes"].astype(int)
     own = np.array([route in ("", way.route) for way in policy.description.ways])[ways]

@@ -14,6 +14,7 @@ import numpy as np
 from ..geometry import Pose
 from ..messages.base import SpatialPose
 from ..messages.tf import Transform
+from ..task import Entity, Part
 
 BASE_FRAMES = "base_footprint", "base_link"  # REP 105 and REP 120
 MAX_FRAMES = 10_000
@@ -42,6 +43,42 @@ def spatial_pose(pose: Sequence[float], unit: float = 1.0) -> SpatialPose:
 def planar_pose(matrix: np.ndarray, unit: float = 1.0) -> Pose:
     """A (4, 4) pose as seen from above, with lengths in `unit` metres."""
     return matrix[0, 3] / unit, matrix[1, 3] / unit, math.atan2(matrix[1, 0], matrix[0, 0])
+
+
+def quaternion_of(matrix: np.ndarray) -> tuple[float, ...]:
+    """The (x, y, z, w) of a (4, 4) pose, with its largest value positive."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix[:3, :3].tolist()
+    # Each row is the quaternion times four times one of its values.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    row = rows[max(range(4), key=lambda index: rows[index][index])]
+    length = math.hypot(*row)
+    return tuple(value / length for value in row)
+
+
+def state_of(matrix: np.ndarray, entity: Entity, unit: float = 1.0) -> tuple[float, ...]:
+    """An entity's state, given its (4, 4) pose, with lengths in `unit` metres."""
+    if not entity.space.is_3d:
+        return tuple(map(float, planar_pose(matrix, unit)[: entity.size]))
+    turn = quaternion_of(matrix) if entity.space.is_oriented else ()
+    return *(matrix[:3, 3] / unit).tolist(), *turn
+
+
+def transform_action(
+    matrix: np.ndarray, action: Sequence[float], part: Part, unit: float = 1.0
+) -> Sequence[float]:
+    """A 3-D part's action in another frame, given the (4, 4) pose of its present frame there.
+
+    A velocity stays about the hand, so only its axes change.
+    """
+    if not part.kind.is_target:
+        return (np.reshape(action, (-1, 3)) @ matrix[:3, :3].T).ravel().tolist()
+    pose = [*np.multiply(action[:3], unit), *action[3:], 0.0, 0.0, 0.0, 1.0][:7]
+    return state_of(matrix @ matrix_of(pose), part.entity, unit)
 
 
 @dataclass

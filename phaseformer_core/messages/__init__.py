@@ -4,7 +4,7 @@ A new one is a file with a `MessageType`, and an entry in `MESSAGE_TYPES`. Nothi
 `scan` and `tf` read the two types that carry neither a state nor an action.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..task import Entity, Part
 from .base import Message, MessageType, Reading, Values, Waypoint, read_header, write_header
@@ -61,9 +61,10 @@ def action_types(part: Part) -> tuple[str, ...]:
     return tuple(name for name, known in MESSAGE_TYPES.items() if action in known.actions)
 
 
-def command_type(name: str, parts: Iterable[Part]) -> MessageType:
-    """The type of a topic that `parts` share. An array holds their joints in the task's order."""
-    return MESSAGE_TYPES[name].with_joints([j for part in parts for j in part.entity.joints])
+def command_type(name: str, parts: Sequence[Part], order: Sequence[str] = ()) -> MessageType:
+    """Of a topic that `parts` share. An array has their joints in `order`, or their own."""
+    joints = order or [joint for part in parts for joint in part.entity.joints]
+    return MESSAGE_TYPES[name].with_joints(joints, any(part.kind.is_target for part in parts))
 
 
 def short_names(types: Iterable[str]) -> str:

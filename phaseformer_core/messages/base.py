@@ -46,20 +46,37 @@ class MessageType:
     actions: tuple[tuple[str, str], ...] = ()
     #: The text of its .msg file, if the type is not among the standard ones that rosbags knows.
     definition: str = ""
+    #: Whether it has an orientation, even as the target of a point.
+    has_orientation: bool = False
+    #: Whether a command must hold all of its controller's joints, and no others.
+    is_whole: bool = False
+    #: Whether its joints are known only by their order.
+    is_unnamed: bool = False
 
     def __init__(self, name: str) -> None:
         self.name = name  # as the ROS graph gives it, such as `nav_msgs/msg/Odometry`
 
-    def with_joints(self, joints: Sequence[str]) -> "MessageType":
+    def with_joints(self, joints: Sequence[str], are_targets: bool = True) -> "MessageType":
         """This type on a topic whose messages, if they name no joints, hold these in this order."""
         return self
 
-    def new(self, classes: Callable[[str], type], period: float = 0.0) -> Message:
-        """An rclpy message to write to, given the class of each type by name.
-
-        A target that is written to it is to be reached in `period` seconds, if the type can say so.
-        """
+    def new(self, classes: Callable[[str], type]) -> Message:
+        """An rclpy message to write to, given the class of each type by name."""
         return classes(self.name)()
+
+    def needs_stamp(self, part: Part) -> bool:
+        """Whether the usual drivers of this part take a zero stamp for a stale one."""
+        return False
+
+    def write_timing(self, message: Message, seconds: float, continues: bool) -> None:
+        """Say, if the type can, that the action to be written next is due in `seconds`.
+
+        If it `continues`, the way there begins at the action that the message now holds.
+        """
+
+    def write_orientation(self, message: Message, quaternion: Values) -> None:
+        """For a type that `has_orientation`."""
+        raise NotImplementedError(f"{self.name} carries no orientation")
 
     def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
         raise NotImplementedError(f"{self.name} carries no state")

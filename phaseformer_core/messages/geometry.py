@@ -7,9 +7,7 @@ from operator import attrgetter
 from ..task import Entity, Part
 from .base import Message, MessageType, Reading, SpatialPose, Values, read_header
 
-#: The fields of a twist that drive a planar state's x, y and yaw.
-PLANAR_TWIST = ("linear.x", "linear.y", "angular.z")
-_TWIST = (*PLANAR_TWIST, "linear.z", "angular.x", "angular.y")
+_TWIST = tuple(f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz")
 _read_twist = attrgetter(*_TWIST)
 
 
@@ -20,21 +18,22 @@ class _Wrapped(MessageType):
         super().__init__(name)
         self._content = attrgetter(field) if field else lambda message: message
 
+    def needs_stamp(self, part: Part) -> bool:
+        return part.entity.space.is_3d
+
 
 class PointMessage(_Wrapped):
-    states = ("point",)
-    actions = (("position", "point"),)
+    states = ("point", "point3")
+    actions = (("position", "point"), ("position", "point3"))
 
     def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
-        point = self._content(message)
-        return Reading((point.x / unit, point.y / unit), *read_header(message))
+        return Reading(_read_point(self._content(message), entity, unit), *read_header(message))
 
     def write_state(self, message: Message, state: Values, entity: Entity, unit: float) -> None:
-        point = self._content(message)
-        point.x, point.y = float(state[0]) * unit, float(state[1]) * unit
+        _write_point(self._content(message), state, entity, unit)
 
     def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
-        return _not_zero({"z": self._content(message).z})
+        return {} if _in_3d(parts) else _not_zero({"z": self._content(message).z})
 
     def read_spatial_pose(self, message: Message) -> SpatialPose:
         point = self._content(message)
@@ -44,21 +43,33 @@ class PointMessage(_Wrapped):
 class PoseMessage(_Wrapped):
     """A position and a quaternion. An entity that is a point takes only the position."""
 
-    states = ("pose", "point")
-    actions = (("position", "point"),)
+    states = ("pose", "point", "pose3", "point3")
+    actions = (("position", "point"), ("position", "pose3"), ("position", "point3"))
+    has_orientation = True
 
     def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
         pose = self._content(message)
-        state = pose.position.x / unit, pose.position.y / unit, _yaw(pose.orientation)
-        return Reading(state[: entity.size], *read_header(message))
+        state = _read_point(pose.position, entity, unit)
+        if entity.space.is_oriented:
+            q = pose.orientation
+            state += _quaternion(q) if entity.space.is_3d else (_yaw(q),)
+        return Reading(state, *read_header(message))
 
     def write_state(self, message: Message, state: Values, entity: Entity, unit: float) -> None:
-        pose = self._content(message)
-        pose.position.x, pose.position.y = float(state[0]) * unit, float(state[1]) * unit
-        if entity.space.is_oriented:
-            pose.orientation.z, pose.orientation.w = math.sin(state[2] / 2), math.cos(state[2] / 2)
+        _write_point(self._content(message).position, state, entity, unit)
+        if entity.space.angles:
+            self.write_orientation(message, (0, 0, math.sin(state[2] / 2), math.cos(state[2] / 2)))
+        elif entity.space.is_oriented:
+            self.write_orientation(message, state[3:])
+
+    def write_orientation(self, message: Message, quaternion: Values) -> None:
+        q = self._content(message).orientation
+        q.x, q.y, q.z, q.w = map(float, quaternion)
 
     def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
+        """A hand has some orientation, whether or not the task turns it."""
+        if _in_3d(parts):
+            return {}
         pose = self._content(message)
         turn = math.hypot(pose.orientation.x, pose.orientation.y, pose.orientation.z)
         return _not_zero({"position.z": pose.position.z, "orientation": turn})
@@ -94,20 +105,26 @@ class TurtlePoseMessage(Pose2DMessage):
 
 
 class TwistMessage(_Wrapped):
-    """Velocities in those of linear.x, linear.y and angular.z that the action moves."""
+    """Velocities in the fields that the action moves: in a plane, linear.x, .y or angular.z."""
 
-    actions = (("twist", "pose"), ("holonomic", "pose"), ("velocity", "point"))
+    actions = (
+        ("twist", "pose"),
+        ("holonomic", "pose"),
+        ("velocity", "point"),
+        ("velocity", "point3"),
+        ("velocity", "pose3"),
+    )
 
     def read_action(self, message: Message, part: Part, unit: float) -> Reading:
-        twist = self._content(message)
-        planar = twist.linear.x / unit, twist.linear.y / unit, twist.angular.z
-        return Reading(tuple([planar[axis] for axis in _axes(part)]), *read_header(message))
+        twist = _read_twist(self._content(message))
+        values = [twist[axis] / unit if axis < 3 else twist[axis] for axis in _axes(part)]
+        return Reading(tuple(values), *read_header(message))
 
     def write_action(self, message: Message, action: Values, part: Part, unit: float) -> None:
         twist = self._content(message)
         for axis, value in zip(_axes(part), action, strict=True):
-            vector, name = PLANAR_TWIST[axis].split(".")
-            setattr(getattr(twist, vector), name, float(value) * (unit, unit, 1.0)[axis])
+            vector, name = _TWIST[axis].split(".")
+            setattr(getattr(twist, vector), name, float(value) * (unit if axis < 3 else 1.0))
 
     def unused_fields(self, message: Message, parts: Sequence[Part]) -> dict[str, float]:
         values = list(_read_twist(self._content(message)))
@@ -121,7 +138,29 @@ class TwistMessage(_Wrapped):
 
 
 def _axes(part: Part) -> list[int]:
-    return part.kind.moves(part.entity.size)
+    """For each value of a part, its place among a twist's six."""
+    moved = part.kind.moves(part.entity.size)
+    return moved if part.entity.space.is_3d else [(0, 1, 5)[axis] for axis in moved]
+
+
+def _in_3d(parts: Sequence[Part]) -> bool:
+    return any(part.entity.space.is_3d for part in parts)
+
+
+def _read_point(point: Message, entity: Entity, unit: float) -> tuple[float, ...]:
+    return (point.x / unit, point.y / unit, point.z / unit)[: entity.space.lengths]
+
+
+def _write_point(point: Message, state: Values, entity: Entity, unit: float) -> None:
+    point.x, point.y = float(state[0]) * unit, float(state[1]) * unit
+    if entity.space.is_3d:
+        point.z = float(state[2]) * unit
+
+
+def _quaternion(q: Message) -> tuple[float, ...]:
+    """At length 1. As in `_yaw`, all zeros is NaN."""
+    length = math.hypot(q.x, q.y, q.z, q.w) or math.nan
+    return q.x / length, q.y / length, q.z / length, q.w / length
 
 
 def _not_zero(fields: dict[str, float]) -> dict[str, float]:

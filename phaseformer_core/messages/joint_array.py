@@ -15,12 +15,14 @@ class JointArrayMessage(JointMessage):
     Nor does it say whether its values are targets or velocities: only a part does.
     """
 
-    def __init__(self, name: str, joints: Sequence[str] = ()) -> None:
-        super().__init__(name)
-        self.joints = tuple(joints)
+    is_whole = is_unnamed = True
 
-    def with_joints(self, joints: Sequence[str]) -> "JointArrayMessage":
-        return JointArrayMessage(self.name, joints)
+    def __init__(self, name: str, joints: Sequence[str] = (), are_targets: bool = True) -> None:
+        super().__init__(name)
+        self.joints, self._are_targets = tuple(joints), are_targets
+
+    def with_joints(self, joints: Sequence[str], are_targets: bool = True) -> "JointArrayMessage":
+        return JointArrayMessage(self.name, joints, are_targets)
 
     def read_joints(self, message: Message, is_target: bool) -> dict[str, float]:
         return by_joint(self.joints, message.data) if len(message.data) == len(self.joints) else {}
@@ -44,8 +46,7 @@ class JointArrayMessage(JointMessage):
         JointMessage.write_action(self._of(part), message, action, part, unit)
 
     def is_zero_velocity(self, message: Message) -> bool:
-        """Zeros may be a target, so this is never certain."""
-        return False
+        return not self._are_targets and len(message.data) > 0 and not any(message.data)
 
     def read_motion(self, message: Message, part: Part) -> dict[str, bool]:
         return JointMessage.read_motion(self._of(part), message, part)

@@ -52,6 +52,9 @@ class JointMessage(MessageType):
 class JointStateMessage(JointMessage):
     states = ("vector",)
 
+    def needs_stamp(self, part: Part) -> bool:
+        return True
+
     def read_state(self, message: Message, entity: Entity, unit: float) -> Reading:
         return self._read(message, entity, True)
 

@@ -9,17 +9,27 @@ from .joints import JointMessage, by_joint, select
 
 
 class JointTrajectoryMessage(JointMessage):
-    """Read as its last point, and written as one point.
+    """Read as its last point, and written as one step of a stream.
 
     A target is written with no velocity, since joint_trajectory_controller refuses a trajectory
     that ends in motion.
     """
 
-    def new(self, classes: Callable[[str], type], period: float = 0.0) -> Message:
-        point = classes(f"{self.name}Point")()
-        due = point.time_from_start
-        due.sec, due.nanosec = divmod(round(period * 1e9), 1_000_000_000)
-        return classes(self.name)(points=[point])
+    is_whole = True
+
+    def new(self, classes: Callable[[str], type]) -> Message:
+        return classes(self.name)(points=[classes(f"{self.name}Point")()])
+
+    def write_timing(self, message: Message, seconds: float, continues: bool) -> None:
+        """The controller would otherwise set out from the measured position each time.
+
+        That lets go of a grip, and lets a loaded joint sink.
+        """
+        last = message.points[-1]
+        due = last.time_from_start
+        due.sec, due.nanosec = divmod(max(round(seconds * 1e9), 1), 1_000_000_000)
+        first = [type(last)(positions=list(last.positions))] if continues and last.positions else []
+        message.points = [*first, last]
 
     def read_joints(self, message: Message, is_target: bool) -> dict[str, float]:
         return _joints(message, message.points[-1], is_target) if message.points else {}

@@ -34,7 +34,7 @@ def start_refusal(
     remedy = "put the robot where the demonstrations began"
     if here:
         remedy = f"drive there, or set `route` to what begins here: {', '.join(here)}"
-    elif task.robot_part.entity.space.is_oriented and not controller.needs_scans:
+    elif task.robot_part.entity.space.angles and not controller.needs_scans:
         remedy += "; if it steers by odometry, first call set_origin on its mark"
     if distance == math.inf:
         start = start if route else "a demonstrated start"
@@ -57,7 +57,7 @@ def resume_refusal(
             "the route to a corner or a door, and resume there"
         )
     seen = _too_far(task, distance, f"route {controller.route}", controller.resume_limit)
-    heading = ", facing the way that it was driven" * task.robot_part.entity.space.is_oriented
+    heading = ", facing the way that it was driven" * task.is_wheeled
     return f"{seen}; bring the robot nearer to the route{heading}"
 
 

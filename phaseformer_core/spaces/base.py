@@ -34,6 +34,11 @@ class Space(ABC):
         return self.lengths > 0
 
     @property
+    def is_3d(self) -> bool:
+        """Whether a state has a height."""
+        return self.lengths == 3
+
+    @property
     def is_oriented(self) -> bool:
         """Whether a state is itself a frame."""
         return bool(self.angles) or self.quaternion is not None

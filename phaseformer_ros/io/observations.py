@@ -55,7 +55,7 @@ class Observations:
         self.topics = state_topics(node, task)
         self._subscriptions = {topic: self._subscription(topic, qos) for topic in self.topics}
         self._robot_topic = next((t for t in self.topics if task.robot in t.entities), None)
-        self._has_pose = task.robot_part.entity.space.is_oriented
+        self._has_pose = bool(task.robot_part.entity.space.angles)  # in a plane
         self._synchroniser = Synchroniser(task.entities)
         self._columns = {name: task.columns(name) for name in task.entities}
         self._unreadable: dict[str, str] = {}

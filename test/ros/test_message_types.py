@@ -17,7 +17,7 @@ from phaseformer_ros.io.discovery import command_topics, message_class
 from phaseformer_ros.io.observations import Observations
 from phaseformer_ros.io.raw_messages import RawMessages
 
-VALUES = 0.25, -1.5, 0.5
+VALUES = 0.25, -1.5, 0.5, 0.1, -0.7, 0.5, 0.5  # the last four are a unit quaternion
 STATES = [(name, kind) for name, known in MESSAGE_TYPES.items() for kind in known.states]
 ACTIONS = [(name, *pair) for name, known in MESSAGE_TYPES.items() for pair in known.actions]
 _numbers = itertools.count()
@@ -41,7 +41,8 @@ def task_of(entity_kind, action_kind=None):
     number, joints = next(_numbers), ("left", "right") * (entity_kind == "vector")
     entity = Entity(entity_kind, f"state_{number}", joints)
     action_kind = action_kind or ("twist" if entity_kind == "pose" else "velocity")
-    size = len(actions.action_kind(action_kind, entity.space).moves(entity.size))
+    kind = actions.action_kind(action_kind, entity.space)
+    size = len(kind.moves(entity.size)) - len(kind.implied_limits)
     action = Action(action_kind, (-9,) * size, (9,) * size, f"command_{number}")
     return Task("mine", 20, {"robot": entity}, "robot", action, unit=0.1)
 
