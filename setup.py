@@ -29,6 +29,8 @@ FOLDERS = {
 }
 MESSAGES = ["diagnostic", "geometry", "nav", "sensor", "std", "trajectory", "visualization"]
 MUJOCO = "mujoco>=3.3"
+# Exact, since sims/metaworld.py sets its private attributes.
+METAWORLD = "metaworld==3.1.2; python_version >= '3.11'"
 EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
     "diffusers>=0.27",
@@ -85,12 +87,14 @@ setup(
         "all": EVERYTHING,
         "gymnasium": ["gymnasium>=1.0"],
         "mujoco": [MUJOCO],
+        "metaworld": [METAWORLD],
         "ray": ["ray"],
         "ros-wheels": ["ros-rclpy[fastrtps]", "ros-std-srvs", *(f"ros-{m}-msgs" for m in MESSAGES)],
         "test": [
             "gym-pusht",
             "hypothesis>=6.100",
             MUJOCO,
+            METAWORLD,
             "mypy>=1.10",
             "pymunk<7",
             "pytest",

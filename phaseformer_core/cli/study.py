@@ -14,7 +14,16 @@ if TYPE_CHECKING:
     from ..experiments.routes.report import B, Study
     from ..experiments.studies.process_pool import Workers
 
-ROUTES, LASER = CODED = "routes", "laser"  # the studies whose cases are code, and not a file
+# The studies whose cases are code, and not a file.
+ROUTES, LASER, METAWORLD = CODED = "routes", "laser", "metaworld"
+SET, SEEDS = "report", 3  # their defaults
+_OF_CODED = "cases", "layouts", "seeds", "runs"
+_OF_METAWORLD = "half", "methods", "again"
+_UNUSED = {
+    ROUTES: ("budget", "demos", "cache", *_OF_METAWORLD),
+    LASER: ("budget", "cache", *_OF_METAWORLD),
+    METAWORLD: ("budget", "demos", "cache"),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,20 +47,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "use a new one after editing the code",
     )
     add_json(parser)
-    add = parser.add_argument_group(f"for the studies `{ROUTES}` and `{LASER}`").add_argument
-    add("--cases", nargs="+", metavar="NAME", help="only these, such as km10 or docking")
+    add = parser.add_argument_group(f"for the studies {', '.join(CODED)}").add_argument
+    add("--cases", nargs="+", metavar="NAME", help="only these, such as km10 or reach-v3")
     add("--layouts", choices=("report", "tuning"), help="which set (default: report)")
     add("--seeds", type=integer(1, 100), help="of training, each with its layouts (default 3)")
     add("--runs", type=integer(1, 100_000), help="at most so many for each case and seed")
+    add = parser.add_argument_group(f"for the study {METAWORLD}").add_argument
+    add("--half", choices=("tuning", "held-out"), help="only this half of the tasks")
+    add(
+        "--methods",
+        nargs="+",
+        metavar="NAME",
+        help="`experts`, recipes or recipe files (default: the default recipe and the baselines)",
+    )
+    add(
+        "--again",
+        action="store_true",
+        default=None,
+        help="replace the results that the folder has for these methods, as after editing the code",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Exit status 1 says that some runs failed."""
-    unused = {ROUTES: ("budget", "demos", "cache"), LASER: ("budget", "cache")}
-    for name in unused.get(arguments.study, ("cases", "layouts", "seeds", "runs")):
+    for name in _UNUSED.get(arguments.study, _OF_CODED + _OF_METAWORLD):
         if getattr(arguments, name) is not None:
             raise InputError(f"the study {arguments.study} has no use for --{name}; leave it out")
     folder = (arguments.output or Path("studies", Path(arguments.study).stem)).expanduser()
+    if arguments.study == METAWORLD:
+        return _run_metaworld(arguments, folder)
     return (_run_coded if arguments.study in CODED else _run_file)(arguments, folder)
 
 
@@ -81,23 +105,48 @@ def _run_cases(
     study: "Study[B]", arguments: argparse.Namespace, folder: Path, log: str | None = None
 ) -> int:
     from ..experiments.routes.report import Job, run_study
-    from ..experiments.studies.tables import save_tables
 
-    cases, layouts = dict.fromkeys(arguments.cases or study.cases), arguments.layouts or "report"
+    cases, layouts = dict.fromkeys(arguments.cases or study.cases), arguments.layouts or SET
     if unknown := set(cases) - set(study.cases):
         known = ", ".join(study.cases)
         raise InputError(f"--cases: there is no `{min(unknown)}`; choose from {known}")
-    seeds = range(arguments.seeds or 3)
+    seeds = range(arguments.seeds or SEEDS)
     jobs = [Job(case, False, layouts, s, arguments.runs, log) for case in cases for s in seeds]
     folder.mkdir(parents=True, exist_ok=True)
     with _workers(arguments) as workers:
         found = run_study(study, jobs, workers)
     results = [line.facts() for line in found.lines]
-    facts = {"folder": str(folder), "layouts": layouts, "failures": found.problems}
-    report(arguments, facts | {"results": results, "runs": found.runs}, found.text)
-    save_tables(folder, found.text, results, found.runs)
+    return _publish(arguments, folder, found.text, results, found.runs, found.problems)
+
+
+def _run_metaworld(arguments: argparse.Namespace, folder: Path) -> int:
+    from ..experiments.metaworld import study
+    from ..experiments.metaworld.report import tabulate
+    from ..experiments.metaworld.saved import Saved
+
+    names, methods = study.choose(arguments.cases, arguments.half), study.load(arguments.methods)
+    trials = study.plan(names, arguments.layouts or SET, arguments.seeds or SEEDS, arguments.runs)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _workers(arguments) as workers:
+        done, problems = study.run(methods, trials, Saved(folder), workers, bool(arguments.again))
+    return _publish(arguments, folder, *tabulate(done, trials, problems), problems)
+
+
+def _publish(
+    arguments: argparse.Namespace,
+    folder: Path,
+    text: str,
+    results: list[dict[str, object]],
+    runs: list[dict[str, object]],
+    problems: list[str],
+) -> int:
+    from ..experiments.studies.tables import save_tables
+
+    facts = {"folder": str(folder), "layouts": arguments.layouts or SET, "failures": problems}
+    report(arguments, facts | {"results": results, "runs": runs}, text)
+    save_tables(folder, text, results, runs)
     print(f"Wrote {folder}.", file=sys.stderr)
-    return int(bool(found.problems))
+    return int(bool(problems))
 
 
 def _run_file(arguments: argparse.Namespace, folder: Path) -> int:

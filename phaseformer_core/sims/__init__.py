@@ -11,6 +11,7 @@ from ..errors import InputError
 
 #: The shipped simulators, as `module:Class` within this package.
 SIMULATORS = {
+    "metaworld": ".metaworld:MetaWorldSimulator",
     "navigation": ".navigation.simulator:NavigationSimulator",
     "pusht": ".pusht.simulator:PushTSimulator",
     "pick_place": ".pick_place.simulator:PickPlaceSimulator",

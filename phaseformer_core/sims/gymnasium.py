@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -43,7 +43,7 @@ class GymnasiumSimulator(Simulator):
     `info`. `advice` ends the error for an environment that cannot be made.
     """
 
-    settings_type = Environment
+    settings_type: ClassVar[type[Environment]] = Environment
     settings: Environment
 
     def __init__(self, task: Task, advice: str = ADVICE) -> None:
@@ -52,7 +52,7 @@ class GymnasiumSimulator(Simulator):
 
     @classmethod
     def check(cls, task: Task) -> None:
-        settings = read_settings(task, Environment)
+        settings = read_settings(task, cls.settings_type)
         sources, places = settings.observation, settings.action
         if sources is not None and set(sources) != set(task.entities):
             raise ValueError(f"`simulator.observation` must list {', '.join(task.entities)}")
@@ -64,17 +64,11 @@ class GymnasiumSimulator(Simulator):
 
     @cached_property
     def environment(self) -> "Env":
-        """Made on first use. The task's `time_limit` takes the place of the registered one."""
+        """Made on first use."""
         os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"  # it would print among the results
-        options = {"max_episode_steps": -1, "disable_env_checker": True} | self.settings.arguments
-        try:
-            import gymnasium
+        environment = self._make_environment()
+        import gymnasium
 
-            environment = gymnasium.make(self._id, **options)  # type: ignore[arg-type]
-            environment.reset(seed=0)
-        except Exception as error:  # an environment's own set-up may raise anything
-            problem = " ".join(f"{type(error).__name__}: {error}".split())
-            raise self._error(f"does not run ({problem}); {self._advice}") from None
         if not isinstance(space := environment.action_space, gymnasium.spaces.Box):
             raise self._error(f"takes actions in {space}; choose an environment that takes a Box")
         self._space, places = space, self.settings.action
@@ -95,7 +89,7 @@ class GymnasiumSimulator(Simulator):
         return Published(steps, ends_on_success=True) if steps else None
 
     def begin(self, seed: int) -> np.ndarray:
-        self.raw_observation, self.info = self.environment.reset(seed=int(seed))
+        self.raw_observation, self.info = self._reset_environment(int(seed))
         self.episode_score = 0.0 if self.settings.score else None
         self._succeeded: bool | None = False  # None leaves it to the task's `goal`
         self._owed = 0.0  # periods, short of a whole one
@@ -114,6 +108,22 @@ class GymnasiumSimulator(Simulator):
 
     def in_gymnasium(self) -> Simulator:
         return self
+
+    def _make_environment(self) -> "Env":
+        """The task's `time_limit` takes the place of the registered one."""
+        options = {"max_episode_steps": -1, "disable_env_checker": True} | self.settings.arguments
+        try:
+            import gymnasium
+
+            environment = gymnasium.make(self._id, **options)  # type: ignore[arg-type]
+            environment.reset(seed=0)
+        except Exception as error:  # an environment's own set-up may raise anything
+            problem = " ".join(f"{type(error).__name__}: {error}".split())
+            raise self._error(f"does not run ({problem}); {self._advice}") from None
+        return environment
+
+    def _reset_environment(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        return self.environment.reset(seed=seed)
 
     def _step_environment(self, action: np.ndarray) -> None:
         settings, space = self.settings, self._space

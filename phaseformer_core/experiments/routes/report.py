@@ -3,10 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from multiprocessing.pool import ThreadPool
 from typing import Generic, NamedTuple, TypeVar
-
-from tqdm import tqdm
 
 from ..studies.process_pool import RunError, Workers
 from ..studies.tables import markdown_table, rounded
@@ -136,8 +133,7 @@ def _do_jobs(
         except RunError as error:
             return f"{job.case}, {PURE_PURSUIT if job.is_peer else OURS}, seed {job.seed}: {error}"
 
-    with ThreadPool(workers.slots) as threads:
-        results = list(tqdm(threads.imap(attempt, jobs), total=len(jobs), disable=None))
+    results = workers.each(attempt, jobs)
     done = {job: r for job, r in zip(jobs, results, strict=True) if isinstance(r, dict)}
     return done, [result for result in results if isinstance(result, str)]
 

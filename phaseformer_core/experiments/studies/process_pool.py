@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from multiprocessing.pool import ThreadPool
 from queue import LifoQueue
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -17,6 +18,7 @@ from tqdm import tqdm
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
+J = TypeVar("J")
 T = TypeVar("T")
 
 
@@ -32,6 +34,11 @@ class Call(Protocol):
 class Workers(NamedTuple):
     call: Call
     slots: int  # how many threads may be in `call` at once
+
+    def each(self, function: Callable[[J], T], jobs: Sequence[J]) -> list[T]:
+        """`function`, which may `call`, for each job: `slots` at once, with a progress bar."""
+        with ThreadPool(self.slots) as threads:
+            return list(tqdm(threads.imap(function, jobs), total=len(jobs), disable=None))
 
 
 @contextmanager
