@@ -64,7 +64,7 @@ def test_starts_are_drawn_anew_and_no_two_sets_share_one():
 
 
 def test_a_stopped_controller_gets_no_further():
-    simulator = simulator_of("reach-v3")
+    simulator = simulator_of("drawer-open-v3")
     needed = jobs.run_expert(simulator, 0).success_step
     stopped = jobs.run_with_stops(Scripted(simulator, 5, "strayed"), simulator, 0)
     assert stopped == Run(0, None, "strayed", 5, False) and simulator.steps == 500
