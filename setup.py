@@ -33,7 +33,9 @@ MUJOCO = "mujoco>=3.3"
 METAWORLD = "metaworld==3.1.2; python_version >= '3.11'"
 EVERYTHING = [
     "backports.zstd; python_version < '3.14'",
+    "charset-normalizer>=3",
     "diffusers>=0.27",
+    "h5py",
     "lz4",
     "matplotlib>=3.6",
     "mcap>=1.7",
@@ -41,11 +43,15 @@ EVERYTHING = [
     "onnxruntime",
     "pillow",
     "pooch",
+    "pyarrow>=15",
+    "pyarrow<26; python_version < '3.13'",  # the last for NumPy 1, though later ones install on it
     "pygame",
     "pymunk>=6.6",
     "rosbags>=0.11.9",
     "scipy",
     "scipy<1.18; python_version == '3.12'",  # the last for Jazzy's and Kilted's NumPy
+    # For zarr format 3, since zarr 3 does not run on Humble. No ARM wheel suits Humble's NumPy.
+    "tensorstore>=0.1.60; platform_machine != 'aarch64' or python_version >= '3.11'",
     "torch>=2.4",
     "tqdm",
     "zarr>=2.16,<3",

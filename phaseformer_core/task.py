@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -116,6 +116,14 @@ class Download(Settings, frozen=True):
     sha256: str
 
 
+class DataUnits(Settings, frozen=True):
+    """The units of a table's columns, where neither its format nor its header gives them."""
+
+    length: Literal["", "m", "cm", "mm", "in", "ft"] = ""
+    angle: Literal["", "rad", "deg"] = ""
+    time: Literal["", "s", "ms", "us", "ns"] = ""
+
+
 class Part(NamedTuple):
     """One part of a task's action, with the entity that it moves."""
 
@@ -162,6 +170,7 @@ class Task(Settings, frozen=True, dict=True):
     tolerance: Positive | None = None  # how far from its route the robot may be
     simulator: dict[str, Any] | None = None  # its `kind`, and keys that only that kind knows
     download: Download | None = None
+    data_units: DataUnits = DataUnits()
 
     def __post_init__(self) -> None:
         if bool(self.action) == bool(self.actions):
