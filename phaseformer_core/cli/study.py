@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..experiments.studies.process_pool import Workers
 
 # The studies whose cases are code, and not a file.
-ROUTES, LASER, METAWORLD = CODED = "routes", "laser", "metaworld"
+ROUTES, LASER, METAWORLD, ARMS = CODED = "routes", "laser", "metaworld", "arms"
 SET, SEEDS = "report", 3  # their defaults
 _OF_CODED = "cases", "layouts", "seeds", "runs"
 _OF_METAWORLD = "half", "methods", "again"
@@ -23,6 +23,7 @@ _UNUSED = {
     ROUTES: ("budget", "demos", "cache", *_OF_METAWORLD),
     LASER: ("budget", "cache", *_OF_METAWORLD),
     METAWORLD: ("budget", "demos", "cache"),
+    ARMS: ("budget", "demos", "cache", "half"),
 }
 
 
@@ -52,13 +53,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--layouts", choices=("report", "tuning"), help="which set (default: report)")
     add("--seeds", type=integer(1, 100), help="of training, each with its layouts (default 3)")
     add("--runs", type=integer(1, 100_000), help="at most so many for each case and seed")
-    add = parser.add_argument_group(f"for the study {METAWORLD}").add_argument
-    add("--half", choices=("tuning", "held-out"), help="only this half of the tasks")
+    add = parser.add_argument_group(f"for the studies {METAWORLD} and {ARMS}").add_argument
+    add("--half", choices=("tuning", "held-out"), help="only this half of Meta-World's tasks")
     add(
         "--methods",
         nargs="+",
         metavar="NAME",
-        help="`experts`, recipes or recipe files (default: the default recipe and the baselines)",
+        help=f"`experts`, recipes or recipe files, and for {ARMS} `no_phase` or `no_score` "
+        "(default: the default recipe and all that it is compared with)",
     )
     add(
         "--again",
@@ -76,6 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
     folder = (arguments.output or Path("studies", Path(arguments.study).stem)).expanduser()
     if arguments.study == METAWORLD:
         return _run_metaworld(arguments, folder)
+    if arguments.study == ARMS:
+        return _run_arms(arguments, folder)
     return (_run_coded if arguments.study in CODED else _run_file)(arguments, folder)
 
 
@@ -130,6 +134,19 @@ def _run_metaworld(arguments: argparse.Namespace, folder: Path) -> int:
     with _workers(arguments) as workers:
         done, problems = study.run(methods, trials, Saved(folder), workers, bool(arguments.again))
     return _publish(arguments, folder, *tabulate(done, trials, problems), problems)
+
+
+def _run_arms(arguments: argparse.Namespace, folder: Path) -> int:
+    from ..experiments.arms import study
+    from ..experiments.arms.report import tabulate
+    from ..experiments.metaworld.saved import Saved
+
+    layouts, seeds = arguments.layouts or SET, arguments.seeds or SEEDS
+    jobs = study.plan(arguments.cases, arguments.methods, layouts, seeds, arguments.runs)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _workers(arguments) as workers:
+        done, problems = study.run(jobs, Saved(folder), workers, bool(arguments.again))
+    return _publish(arguments, folder, *tabulate(done, layouts, problems), problems)
 
 
 def _publish(

@@ -87,7 +87,7 @@ def measure(method: Method, trial: Trial, demos: Demonstrations | None) -> Resul
     simulator = simulator_of(trial.environment)
     if not (method.recipe and demos):
         return Result([run_expert(simulator, start) for start in trial.starts])
-    policy, seconds = _timed_training(simulator.task, demos, method.recipe, trial.seed)
+    policy, seconds = timed_training(simulator.task, demos, method.recipe, trial.seed)
     if method.stops:
         controller, run = Controller(policy), run_with_stops
     else:
@@ -122,7 +122,7 @@ def _is_undecided(simulator: MetaWorldSimulator) -> bool:
     return simulator.first_success is None and simulator.steps < STEPS
 
 
-def _timed_training(
+def timed_training(
     task: Task, demos: Demonstrations, recipe: Recipe, seed: int
 ) -> tuple[Policy, float]:
     """The time leaves out imports and the loading of kernels, which a process pays for once."""

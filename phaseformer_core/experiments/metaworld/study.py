@@ -7,7 +7,7 @@ from functools import partial
 from tqdm import tqdm
 
 from ...errors import InputError
-from ...recipe import load_recipe
+from ...recipe import Recipe, load_recipe
 from ...sims.metaworld import environment_names
 from ..studies.process_pool import RunError, Workers
 from .jobs import MOST_RUNS, Method, Result, Trial, demonstrate, measure, task_of
@@ -50,7 +50,11 @@ def _load_method(name: str) -> Method:
     if name == EXPERTS:
         return Method(name, None)
     recipe = load_recipe(name, task_of())
-    return Method(recipe.name, recipe, recipe.name != PLAIN and recipe.method.name == "regression")
+    return Method(recipe.name, recipe, has_stops(recipe))
+
+
+def has_stops(recipe: Recipe) -> bool:
+    return recipe.name != PLAIN and recipe.method.name == "regression"
 
 
 def plan(environments: Sequence[str], layouts: str, seeds: int, runs: int | None) -> list[Trial]:
