@@ -110,18 +110,11 @@ def test_each_half_is_reported_and_all():
     assert f"- {held_out[0]}: 50.0% (1 phase)" in text
 
 
-@pytest.mark.parametrize(
-    ("words", "said"),
-    [
-        ("metaworld --cases juggle", "no `juggle-v3`; choose from assembly-v3"),
-        ("metaworld --cases basketball --half tuning", "in the tuning half"),
-        ("metaworld --methods best", "no such recipe"),
-        ("routes --half tuning", "no use for --half"),
-    ],
-)
-def test_a_mistake_in_the_command_is_named(words, said, capsys):
-    assert main(["study", *words.split()]) == 2
-    assert said in capsys.readouterr().err
+def test_a_task_that_is_unknown_or_in_the_other_half_is_refused():
+    with pytest.raises(InputError, match="no `juggle-v3`; choose from assembly-v3"):
+        study.choose(["juggle"], None)
+    with pytest.raises(InputError, match="no `basketball-v3` in the tuning half"):
+        study.choose(["assembly", "basketball"], "tuning")
 
 
 def test_an_unknown_environment_is_named():

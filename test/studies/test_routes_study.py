@@ -90,6 +90,7 @@ def test_the_command_compares_both_contenders_and_writes_its_tables(tmp_path, ca
     [
         ("routes --cases dock", "no `dock`; choose from km1"),
         ("routes --budget paper", "no use for --budget"),
+        ("routes --half tuning", "no use for --half"),
         ("navigation --seeds 2", "no use for --seeds"),
     ],
 )
