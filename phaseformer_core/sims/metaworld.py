@@ -1,4 +1,4 @@
-"""The 50 tasks of Meta-World (Yu et al. 2019), with their scripted experts."""
+"""The 50 tasks of Meta-World, with their scripted experts."""
 
 import warnings
 from functools import cached_property, partial
