@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from .actions import ACTIONS, ActionKind, action_kind
 from .files import locate
 from .settings import NonNegative, Number, Positive, Settings, convert, read_yaml
 from .spaces import SPACES, Space
+from .units import Angle, Length, Time
 
 MAX_STATE = 128
 MAX_ACTION = 64
@@ -119,9 +120,9 @@ class Download(Settings, frozen=True):
 class DataUnits(Settings, frozen=True):
     """The units of a table's columns, where neither its format nor its header gives them."""
 
-    length: Literal["", "m", "cm", "mm", "in", "ft"] = ""
-    angle: Literal["", "rad", "deg"] = ""
-    time: Literal["", "s", "ms", "us", "ns"] = ""
+    length: Length = ""
+    angle: Angle = ""
+    time: Time = ""
 
 
 class Part(NamedTuple):

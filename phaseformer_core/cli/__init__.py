@@ -19,6 +19,7 @@ COMMANDS = {
     "generate": "plan navigation demonstrations",
     "record": "record teleoperated demonstrations into a bag",
     "inspect": "say what demonstrations hold and whether they will train well",
+    "export": "write demonstrations as a LeRobot data set",
     "train": "train a policy",
     "evaluate": "run a policy in its simulator and report the results",
     "benchmark": "time the control step beside other runtimes",

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from . import write_task
 from .evaluate import FORMATS
-from .options import add_json, add_routes, add_topics, report
+from .options import add_json, add_routes, add_topics, add_units, report
 
 if TYPE_CHECKING:
     from ..datasets.demonstrations import Demonstrations
@@ -14,15 +15,45 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_demonstrations(parser)
     add = parser.add_argument
-    add("demos", nargs="*", type=Path, help="recordings, bags, npz files, zarrs or folders of them")
+    add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
+    add_json(parser)
+    write_task.configure(parser)
+
+
+def add_demonstrations(parser: argparse.ArgumentParser) -> None:
+    """What `read_demonstrations` takes."""
+    add = parser.add_argument
+    add(
+        "demos",
+        nargs="*",
+        type=Path,
+        help="recordings, bags, LeRobot data sets, CSV, HDF5, npz or zarr, or folders of them",
+    )
     add("--task", help="a shipped task's name, or a task file (default: told from the data)")
     add_routes(parser)
     add_topics(parser)
+    add_units(parser)
     add_include_task(parser)
     add_no_scans(parser)
-    add("-o", "--output", type=Path, metavar="PICTURE", help="default: NAME-demos.png, here")
-    add_json(parser)
+
+
+def first_path(arguments: argparse.Namespace) -> Path:
+    """Of the demonstrations. What is made of them is named after it."""
+    paths = [*arguments.demos, *(Path(paths[0]) for paths in arguments.routes.values())]
+    if not paths:
+        raise InputError("no demonstrations were named; give a path, or --route NAME=PATH")
+    return paths[0].resolve()
+
+
+def read_demonstrations(arguments: argparse.Namespace) -> tuple["Demonstrations", "Task"]:
+    from ..datasets.loading import read_datasets
+    from ..datasets.search import find_datasets
+
+    datasets = find_datasets(arguments.demos, routes=arguments.routes)
+    choices = arguments.topics, arguments.include_task, arguments.scans, arguments.units
+    return read_datasets(datasets, arguments.task, *choices)
 
 
 def add_include_task(parser: argparse.ArgumentParser) -> None:
@@ -54,22 +85,17 @@ def registered(task: "Task", demos: "Demonstrations") -> "Demonstrations":
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..datasets.loading import read_datasets
-    from ..datasets.search import find_datasets
+    picture = arguments.output or Path(f"{first_path(arguments).stem}-demos.png")
+    if write_task.is_asked(arguments):
+        write_task.run(arguments)
+        return
     from ..plotting.demonstrations import save_spread
     from ..routes.diagnosis import describe, diagnose
     from ..routes.summary import find_routes
 
-    paths = [*arguments.demos, *(Path(paths[0]) for paths in arguments.routes.values())]
-    if not paths:
-        raise InputError("no demonstrations were named; give a path, or --route NAME=PATH")
-    picture = arguments.output or Path(f"{paths[0].resolve().stem}-demos.png")
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
-    datasets = find_datasets(arguments.demos, routes=arguments.routes)
-    demos, task = read_datasets(
-        datasets, arguments.task, arguments.topics, arguments.include_task, arguments.scans
-    )
+    demos, task = read_demonstrations(arguments)
     demos = registered(task, demos)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes)

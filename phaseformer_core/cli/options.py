@@ -4,6 +4,8 @@ import argparse
 import json
 from collections.abc import Callable, Mapping
 
+from ..units import UNITS
+
 
 def integer(low: int, high: int) -> Callable[[str], int]:
     """An argument type for whole numbers from `low` to `high`."""
@@ -33,13 +35,21 @@ class _Pair(argparse.Action):
         option: str | None = None,
     ) -> None:
         name, _, value = str(text).partition("=")
-        if not (name and value):
+        if not self.accepts(name, value):
             parser.error(f"{option} takes {self.metavar}, {self.const}")
         given = getattr(namespace, self.dest)
         setattr(namespace, self.dest, given | {name: self.joined(given.get(name, []), value)})
 
+    def accepts(self, name: str, value: str) -> bool:
+        return bool(name and value)
+
     def joined(self, earlier: list[str], value: str) -> str | list[str]:
         return value
+
+
+class _Unit(_Pair):
+    def accepts(self, name: str, value: str) -> bool:
+        return value in UNITS.get(name, ())
 
 
 class _Pairs(_Pair):
@@ -59,7 +69,22 @@ def add_topics(parser: argparse.ArgumentParser) -> None:
         default={},
         metavar="NAME=TOPIC",
         help="read an entity, `action`, one of several actions as `action.ENTITY`, or `scan` from "
-        "this topic of a bag (may be repeated)",
+        "this topic of a bag, or from the columns of a table that begin so; `time`, `episode` and "
+        "`route` name a CSV file's column (may be repeated)",
+    )
+
+
+def add_units(parser: argparse.ArgumentParser) -> None:
+    """`arguments.units` maps `length`, `angle` or `time` to its unit in a table."""
+    parser.add_argument(
+        "--unit",
+        action=_Unit,
+        const="one of " + ", ".join(f"{name}={'|'.join(each)}" for name, each in UNITS.items()),
+        dest="units",
+        default={},
+        metavar="QUANTITY=UNIT",
+        help="of a table's columns that name none, such as length=mm, angle=deg or time=ms "
+        "(may be repeated)",
     )
 
 

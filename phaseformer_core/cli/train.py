@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from .inspect import add_include_task, add_no_scans, registered
-from .options import add_json, add_routes, add_seed, add_topics, integer, report
+from .options import add_json, add_routes, add_seed, add_topics, add_units, integer, report
 
 if TYPE_CHECKING:
     from ..datasets.demonstrations import Demonstrations
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="PATH",
-        help="bags, recordings, npz or zarr (default: the task's published or planned ones)",
+        help="files or folders of any known format (default: the task's published or planned ones)",
     )
     parser.add_argument("--recipe", default="default", help="a shipped recipe's name, or a file")
     parser.add_argument("--steps", type=integer(1, 10**8), help="in place of the recipe's")
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_seed(parser, "of the weights and the batches")
     add_routes(parser)
     add_topics(parser)
+    add_units(parser)
     add_include_task(parser)
     add_no_scans(parser)
     add_json(parser)
@@ -108,7 +109,7 @@ def _check_output(path: Path) -> None:
 
 
 def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrations":
-    from ..datasets.loading import load_demonstrations
+    from ..datasets.loading import load_demonstrations, with_units
     from ..sims.base import make_simulator
 
     simulator = make_simulator(task) if task.simulator else None
@@ -117,6 +118,7 @@ def _demonstrations(task: "Task", arguments: argparse.Namespace) -> "Demonstrati
         simulator.step(None)
     if arguments.demos or arguments.routes:
         paths, topics, included = arguments.demos or (), arguments.topics, arguments.include_task
+        task = with_units(task, arguments.units)
         return load_demonstrations(
             paths, task, topics, included, routes=arguments.routes, scans=arguments.scans
         )

@@ -46,6 +46,9 @@ class Reader(ABC):
 
     #: What messages call the format.
     name: str
+    #: Whether such files often hold something else. In a folder that also has data of another
+    #: format they are passed over, as they may be notes on that data, or copies of it.
+    is_common: bool = False
 
     @abstractmethod
     def owns(self, path: Path) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from ..errors import InputError
 from ..files import shipped
 from ..task import Task, load_task
@@ -29,7 +31,7 @@ def load_demonstrations(
     routes: Mapping[str, Paths] | None = None,
     scans: bool = True,
 ) -> Demonstrations:
-    """Read npz files, zarrs, recordings and bags, or folders of them, at the task's rate.
+    """Read demonstrations of any known format, or folders of them, at the task's rate.
 
     `task` may be left out where the data shows which shipped task it is. `topics` gives a bag's
     topic for an entity's name, for "action", or for "action.NAME" if the action has several parts.
@@ -48,13 +50,20 @@ def read_datasets(
     topics: Mapping[str, str] | None = None,
     include_tasks: Collection[str] = (),
     scans: bool = True,
+    units: Mapping[str, str] | None = None,
 ) -> tuple[Demonstrations, Task]:
-    """As `load_demonstrations`, with the task that was given or inferred."""
+    """As `load_demonstrations`, with the task that was given or inferred.
+
+    `units` replace those of its `data_units`.
+    """
     errors = [dataset.error for dataset in datasets if dataset.error]
     if not (sound := [dataset for dataset in datasets if not dataset.error]):
         raise errors[0]
     chosen = _infer(sound) if task is None else load_task(task)
-    options = ReadOptions(chosen, topics or {}, Notes())
+    options = ReadOptions(with_units(chosen, units or {}), topics or {}, Notes())
+    if passed := [file for dataset in datasets for file in dataset.passed_over]:
+        others = f" and {len(passed) - 1} more" * bool(passed[1:])
+        options.notes.say(f"passed over {passed[0]}{others}, beside other data; to use it, name it")
     for each in errors:
         options.notes.say(left_out(each))
     try:
@@ -63,7 +72,14 @@ def read_datasets(
     except WrongTask as error:
         if task is not None:
             raise
-        return read_datasets(datasets, error.better, topics, [d.task_name for d in datasets], scans)
+        names = [dataset.task_name for dataset in datasets]
+        return read_datasets(datasets, error.better, topics, names, scans, units)
+
+
+def with_units(task: Task, units: Mapping[str, str]) -> Task:
+    """The task, with `units` in place of those of its `data_units`."""
+    given = msgspec.structs.replace(task.data_units, **units)
+    return msgspec.structs.replace(task, data_units=given)
 
 
 def _read_each(

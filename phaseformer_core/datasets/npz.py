@@ -36,6 +36,19 @@ def save_npz(demos: Demonstrations, path: str | Path, task: Task | None = None) 
         np.savez(file, **arrays)
 
 
+def save_scans_file(demos: Demonstrations, path: Path) -> None:
+    """Only the scans, for a format that has no place for them."""
+    arrays: dict = _scan_arrays(demos) | {"episode_ends": demos.episode_ends}
+    np.savez(path, **arrays)
+
+
+def read_scans_file(path: Path, demos: Demonstrations) -> tuple[Scans, ...]:
+    """What `save_scans_file` wrote, or nothing if `demos` has other episodes or steps."""
+    with parsing(path, "npz file"), zipfile.ZipFile(path) as archive:
+        is_same = np.array_equal(_read(archive, "episode_ends", "iu"), demos.episode_ends)
+        return _read_scans(archive, demos) if is_same else ()
+
+
 class NpzReader(Reader):
     name = "npz"
 

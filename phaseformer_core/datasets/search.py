@@ -29,6 +29,7 @@ class Dataset(NamedTuple):
     task_name: str  # of the task that it says it was made for, or ""
     route: str = ""  # the name that the user gave to its episodes
     error: Exception | None = None  # if it is known to be unreadable
+    passed_over: Files = ()  # files in the searched folders whose reader `is_common`
 
     @property
     def path(self) -> Path:
@@ -47,11 +48,12 @@ def find_datasets(
     readers = [*readers, *installed_readers(), *READERS]
     found: dict[Path, tuple[Path, Reader]] = {}
     names: dict[Path, str] = {}
+    passed: list[Path] = []
     for name in routes or {}:
         check_route_name(name, "--route")
     for name, group in {"": paths, **(routes or {})}.items():
         for given in [group] if isinstance(group, str | Path) else group:
-            for path, reader in _find(Path(given).expanduser(), readers):
+            for path, reader in _find(Path(given).expanduser(), readers, passed):
                 found[path.resolve()] = path, reader
                 for file in chain(*reader.group([path])) if name else ():
                     if (other := names.setdefault(file.resolve(), name)) != name:
@@ -63,6 +65,9 @@ def find_datasets(
         for reader in readers
         for files in reader.group([path for path, owner in found.values() if owner is reader])
     ]
+    datasets[0] = datasets[0]._replace(
+        passed_over=tuple(file for file in passed if file.resolve() not in found)
+    )
     # In the order found, since the order of episodes decides what a seed trains.
     place: dict[Path, int] = {}
     for index, (path, _) in enumerate(found.values()):
@@ -103,10 +108,17 @@ def _entry_points(search_path: tuple[str, ...]) -> list[EntryPoint]:
     return sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name)
 
 
-def _find(path: Path, readers: Sequence[Reader]) -> list[tuple[Path, Reader]]:
+def _find(path: Path, readers: Sequence[Reader], passed: list[Path]) -> list[tuple[Path, Reader]]:
+    """What is to be read at `path`. The files that are passed over are added to `passed`."""
     if path.is_dir():
         if found := list(_search(path, readers)):
-            return found
+            first = min(
+                (reader for _, reader in found), key=lambda r: (r.is_common, readers.index(r))
+            )
+            passed += [file for file, reader in found if reader.is_common and reader is not first]
+            return [
+                (file, reader) for file, reader in found if not reader.is_common or reader is first
+            ]
         raise InputError(
             f"{path}: holds no {_formats(readers)} data; record into it, or name another"
         )

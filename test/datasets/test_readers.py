@@ -61,7 +61,10 @@ def test_the_command_line_uses_an_installed_reader(tmp_path, install, capsys):
     np.savetxt(path := tmp_path / "a.txt", ROWS)
     words = ["inspect", str(path), "--task", "wheeled", "-o", str(tmp_path / "a.png"), "--json"]
     assert main(words) == 2
-    assert "a.txt: unknown format; give npz, zarr or ROS bag data" in capsys.readouterr().err
+    assert (
+        "a.txt: unknown format; give npz, zarr, ROS bag, LeRobot, robomimic or CSV data"
+        in capsys.readouterr().err
+    )
     install(f"{__name__}:TextReader")
     assert main(words) == 0
     assert json.loads(capsys.readouterr().out)["steps"] == 20
