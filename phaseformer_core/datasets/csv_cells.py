@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .notes import Notes
-from .parse_errors import parsing
+from .parse_errors import DamagedFile, parsing
 from .size_limits import MAX_COLUMNS, MAX_CSV_BYTES, MAX_VALUES, check_size
 
 END = "\0"  # of a cell, in a column's text
@@ -52,7 +52,7 @@ def read_cells(path: Path, notes: Notes) -> Cells:
             for parts, column in zip(blocks, zip(*cells, strict=False), strict=False):
                 parts.append(END.join(column))
     if len(lines) < 2:
-        raise InputError(f"{path}: has fewer than two rows of numbers; record more")
+        raise DamagedFile(f"{path}: has fewer than two rows of numbers; record more")
     return Cells(names, [END.join(parts) for parts in blocks], lines, delimiter)
 
 
@@ -66,7 +66,7 @@ def _decode(path: Path) -> str:
         path.read_bytes(), cp_isolation=encodings, threshold=10, enable_fallback=False
     ).best()
     if best is None or END in (text := str(best).rstrip(END + "\x1a")):
-        raise InputError(f"{path}: is not text; save it as CSV in UTF-8")
+        raise DamagedFile(f"{path}: is not text; save it as CSV in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{BYTE ORDER MARK}", "")
 
 
@@ -87,7 +87,7 @@ def _find_header(path: Path, text: str) -> tuple[str, list[str], list[str], int]
                 above += [cells] * (len(filled) >= 2 and not numbers)
             elif found := _header(above, len(_trimmed(cells))):
                 return delimiter, *found, line
-    raise InputError(f"{path}: has no row of column names above its numbers; add one")
+    raise DamagedFile(f"{path}: has no row of column names above its numbers; add one")
 
 
 def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]] | None:

@@ -36,19 +36,18 @@ def decimal_marks(text: str) -> set[str]:
 
 def numbers(text: str, marks: set[str]) -> np.ndarray:
     """NaN for a blank cell. `marks` are the decimal ones that it is known to have."""
-    cells = text.split(END)
-    if len(marks) != 1:
-        _refuse_doubtful(cells, marks)
-    if len(marks) != 1 or ".,".replace(*marks, "") not in text:
+    cells, thousands = text.split(END), min({".", ","} - marks) if len(marks) == 1 else ""
+    if not thousands:
+        _refuse_doubtful(cells)
+    if not thousands or thousands not in text:
         try:
             return np.array(text.replace(",", ".").split(END), float)
         except ValueError:
             pass  # Some are blank, or spelled another way.
-    thousands = ".,".replace(*marks, "") if len(marks) == 1 else ""
     return np.array([_number(row, cell, thousands) for row, cell in enumerate(cells)])
 
 
-def _refuse_doubtful(cells: list[str], marks: set[str]) -> None:
+def _refuse_doubtful(cells: list[str]) -> None:
     for row, cell in enumerate(cells):
         if re.fullmatch(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*", cell):
             advice = "could be a fraction or thousands; save it as 1.2340 or as 1234"

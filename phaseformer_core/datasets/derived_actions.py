@@ -13,7 +13,7 @@ from .notes import Notes
 SQUEEZE = 0.15  # of a jaw's range: how far its target lies past the place where it stopped
 REVERSAL = 0.1  # of a jaw's stroke; going back by less is a tremor
 SIDEWAYS = 0.2  # of its path: the most that a base which cannot drive sideways may have slid
-_JAW = re.compile(r"(?!.*(roll|pitch|yaw|rot|wrist)).*(grip|finger|jaw|claw|knuckle)", re.I)
+JAW = re.compile(r"(?!.*(roll|pitch|yaw|rot|wrist)).*(grip|finger|jaw|claw|knuckle)", re.I)
 
 
 def derive_actions(states: np.ndarray, task: Task, notes: Notes, source: object) -> np.ndarray:
@@ -37,7 +37,7 @@ def derive_part(
     if part.kind.is_target:
         actions = _targets(states, part, task, notes)
     else:
-        _refuse_sliding(states, part, task, source)
+        refuse_sliding(states, part, task, source)
         actions = _velocities(travel_of(states, part), task.rate)
     low, high = task.action_limits[:, part.columns]
     beyond = np.abs(actions - actions.clip(low, high)) > 0.01 * (high - low)
@@ -99,8 +99,8 @@ def _reach(targets: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np
 def _jaws(part: Part) -> list[int]:
     """The joints that close on things, by their names or, for one or two, by their entity's."""
     joints = part.entity.joints
-    is_hand = len(joints) <= 2 and _JAW.match(part.name)
-    return [index for index, joint in enumerate(joints) if is_hand or _JAW.match(joint)]
+    is_hand = len(joints) <= 2 and JAW.match(part.name)
+    return [index for index, joint in enumerate(joints) if is_hand or JAW.match(joint)]
 
 
 def _pressure(opening: np.ndarray, span: float) -> np.ndarray:
@@ -133,7 +133,7 @@ def _turning_points(values: np.ndarray, least: float) -> list[int]:
     return turns
 
 
-def _refuse_sliding(poses: np.ndarray, part: Part, task: Task, source: object) -> None:
+def refuse_sliding(poses: np.ndarray, part: Part, task: Task, source: object) -> None:
     """A base that takes no sideways speed could not repeat a motion that is largely sideways."""
     if not part.kind.in_body_frame or 1 in part.kind.moves(3):
         return

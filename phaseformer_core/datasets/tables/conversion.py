@@ -12,6 +12,7 @@ from ..notes import Notes
 from ..rosbag.track import Track
 from ..size_limits import MAX_EPISODES, MAX_VALUES, check_size
 from .matching import Match, listed, match_columns, unused_commands
+from .names import as_axis
 from .table import Table
 from .timeline import (
     ON_TIME,
@@ -35,7 +36,8 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
         times = _times(table, task, matches, notes)
         values = _values(table, task, matches, times)
-    episodes, labels, size = [], [], 0
+    episodes: list[Episode] = []
+    labels, size = [], 0
     check_size(table.source, len(np.unique(table.episodes)), MAX_EPISODES, "episodes")
     for rows in split_rows(table.episodes, times, notes):
         rows = without_copies(rows, [times[:, None], *values.values()])
@@ -56,7 +58,18 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
             f"{table.source}: no episode has all of the task's values for two steps at "
             f"{task.rate:g} Hz; check its time and episode columns"
         )
+    if task.is_wheeled and any(axis.value == "vy" for axis in map(as_axis, unused) if axis):
+        _refuse_sideways(episodes, task, table.source)
     return Demonstrations.from_episodes(episodes, task.rate, labels=labels)
+
+
+def _refuse_sideways(episodes: list[Episode], task: Task, source: object) -> None:
+    """The base was also told to go sideways, which the task cannot do. It may have ignored that."""
+    from ..derived_actions import refuse_sliding
+
+    for states, _ in episodes:
+        x, y, yaw = states[:, task.robot_part.state_columns].T
+        refuse_sliding(np.column_stack([x, y, np.unwrap(yaw)]), task.robot_part, task, source)
 
 
 def _steps(start: float, end: float, rate: float) -> int:

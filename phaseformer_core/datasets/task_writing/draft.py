@@ -12,6 +12,7 @@ from .signals import Signal, median_fit
 _BASE = {"base", "odom", "odometry", "robot", "cart", "vehicle", "amcl"}
 _HAND = {"hand", "ee", "eef", "tcp", "tool", "tool0", "effector", "flange", "gripper", "current"}
 _SCENE = {"environment", "env", "object", "objects"}
+_TYPES = {"pose", "point", "stamped"}  # words of a topic that name no object
 _TARGET = "position"
 _USUAL = ("cmd_vel", "odom", "joint_states")  # the topics that are preferred among their like
 
@@ -194,7 +195,7 @@ class Draft:
         is_3d = not any(self.entities[name].space.lengths == 2 for name in self.kinds)
         for state in self._places():
             if state in self._chosen or not _is_robot(state):
-                name = "_".join(w for w in words(state.topic) if w not in ("pose", "point"))
+                name = "_".join(w for w in words(state.topic) if w not in _TYPES)
                 space = _space(state, is_3d and state.has("z"))
                 self._add(name or "object", Entity(space, state.topic), state)
         for state in self.unused:

@@ -6,19 +6,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..derived_actions import JAW
 from ..rosbag.track import Track
 from ..tables.names import words
 from .signals import Signal, fit
 
 LIKELY = 0.5  # the correlation from which a command is taken to move a joint
-_GRIPPER = re.compile(
-    r"(?!.*(roll|pitch|yaw|rot|wrist)).*(grip|finger|jaw|claw|knuckle|hand(?![a-z]))", re.I
-)
+_HAND = re.compile(r"(?!.*(roll|pitch|yaw|rot|wrist)).*hand(?![a-z])", re.I)
 _WHEEL = re.compile(r"wheel|caster", re.I)
 
 
 def is_gripper(joint: str) -> bool:
-    return bool(_GRIPPER.match(joint))
+    return bool(JAW.match(joint) or _HAND.match(joint))
 
 
 def is_wheel(joint: str) -> bool:

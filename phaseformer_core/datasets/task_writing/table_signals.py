@@ -55,10 +55,10 @@ def table_signals(table: Table, times: np.ndarray) -> list[Signal]:
             ):
                 twist = signal(topic, speeds, False, True, True)
                 signals.insert(0 if owner.is_command else len(signals), twist)
-    for (owner, is_command, is_speed), joints in _joints(
+    for (topic, is_command, is_speed), joints in _joints(
         [c for c in table.columns if c not in used]
     ).items():
-        signals.append(signal(owner, joints, True, is_command, is_speed or None))
+        signals.append(signal(topic, joints, True, is_command, is_speed or None))
     return [each for each in signals if each.tracks]
 
 
