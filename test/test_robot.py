@@ -13,7 +13,7 @@ from phaseformer_core.files import locate, shipped
 from phaseformer_core.geometry import between, compose
 from phaseformer_core.localisation.origin import Origin
 from phaseformer_core.messages import Reading
-from phaseformer_core.robot.presets import Preset, load_preset
+from phaseformer_core.robot.presets import Preset, load_preset, read_preset
 from phaseformer_core.robot.supervisor import STOPS, Supervisor
 from phaseformer_core.robot.synchroniser import Synchroniser
 from phaseformer_core.spaces import SPACES
@@ -110,7 +110,8 @@ def test_in_any_order_of_events_only_a_start_moves_the_robot(events):
 
 
 def test_the_shipped_presets():
-    presets = {name: load_preset(name, TASK) for name in shipped("robot")}
+    bases = [name for name in shipped("robot") if not read_preset(name).arm]
+    presets = {name: load_preset(name, TASK) for name in bases}
     assert len(presets) == 9
     assert [name for name, preset in presets.items() if not preset.stops_itself] == ["turtlebot3"]
     with pytest.raises(InputError, match="wheeled base"):

@@ -15,6 +15,7 @@ class GraphNode(NamedTuple):
     name: str
     publishes: Mapping[str, Sequence[str]]
     subscribes: Mapping[str, Sequence[str]]
+    namespace: str = "/"
 
 
 class Wiring(NamedTuple):
@@ -31,7 +32,7 @@ class Wiring(NamedTuple):
         `sensors` publish the robot's state. A driver that reports nothing, as under motion
         capture, is believed only if no other node has a better claim.
         """
-        active = [self._reports_motion(node) or self._relays(node) for node in subscribers]
+        active = [self._owns(n) or self._reports_motion(n) or self._relays(n) for n in subscribers]
         if any(active) or any(self._other_commands(node.subscribes) for node in sensors):
             return active
         return [self._only_takes_commands(node) for node in subscribers]
@@ -41,6 +42,11 @@ class Wiring(NamedTuple):
         blind = not any(topic in node.subscribes for topic in self.states)
         both = self.command in node.subscribes and self.command in node.publishes
         return both and blind and not self._reports_motion(node)
+
+    def _owns(self, node: GraphNode) -> bool:
+        """Whether the topic is one of its private inputs, as a controller's and Servo's are."""
+        is_private = self.command.startswith(f"{node.namespace.rstrip('/')}/{node.name}/")
+        return is_private and self.command not in node.publishes
 
     def _reports_motion(self, node: GraphNode) -> bool:
         reports = (kinds for name, kinds in node.publishes.items() if name not in self.other_parts)

@@ -64,6 +64,10 @@ class Supervisor:
         self.chosen = ""  # the route of the next start; by default the nearest
         self._leg, self._resumed, self._person_drove = 0, False, -math.inf
         self._scans, self._searched, self._held = scans, -math.inf, 0.0
+        # Servo halts 0.1 s after a command.
+        self._repeat = (
+            REPEAT / 2 if any(p.entity.space.is_3d for p in controller.task.parts) else REPEAT
+        )
         self._has_sensed = False  # whether `sense` has given this step its scan
         if scans:  # A laser may appear at any time, and nothing may compile then.
             controller.start_distance(np.zeros(controller.task.state_size), scan=np.empty((0, 2)))
@@ -211,7 +215,7 @@ class Supervisor:
             self._stops_left, self._sent = self._stops_left - 1, now
             self._send(self._action)
         self._check_time(now, clock)
-        if now - self._sent > REPEAT:
+        if now - self._sent > self._repeat:
             self.repeat(now)
 
     def repeat(self, now: float) -> None:

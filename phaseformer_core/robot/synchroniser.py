@@ -1,6 +1,6 @@
 """One observation out of states that arrive on several topics."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..messages import Reading
 
@@ -11,10 +11,12 @@ class Synchroniser:
     """Joins one new state of every entity, so observations come at the slowest topic's rate.
 
     Sources that stamp alike are joined by stamp, so neither the order of arrival nor a lost
-    message mixes two instants. Sources that do not are joined by arrival.
+    message mixes two instants. Sources that do not are joined by arrival, and then an
+    entity that is `held` does not slow the others: its latest state stands.
     """
 
-    def __init__(self, entities: Iterable[str]) -> None:
+    def __init__(self, entities: Iterable[str], held: Collection[str] = ()) -> None:
+        self._held = held
         self._unused = dict.fromkeys(entities, 0)
         self._latest = dict.fromkeys(self._unused, Reading(()))
         self._stamped_alike = True
@@ -31,7 +33,9 @@ class Synchroniser:
         alike = len({latest.stamp for latest in self._latest.values()}) == 1
         patient = self._stamped_alike and max(self._unused.values()) <= PATIENCE
         self._stamped_alike = alike or patient
-        if not all(self._unused.values()) or (patient and not alike):
+        awaited = (name for name, count in self._unused.items() if not count)
+        is_whole = all(name in self._held and self._latest[name].values for name in awaited)
+        if not is_whole or (patient and not alike):
             return None
         self._unused = dict.fromkeys(self._unused, 0)
         values, _, frames = zip(*self._latest.values(), strict=True)

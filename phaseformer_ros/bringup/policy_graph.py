@@ -97,7 +97,7 @@ class _Setup:
         self.laser = laser_parameters(options.laser, body.laser_mounting)
         self.footprint = body.footprint if task.takes_scans else None
 
-    def policy_node(self, **parameters: ParameterValue) -> NodeSpec:
+    def policy_node(self, **parameters: ParameterValue | None) -> NodeSpec:
         limits = self._options.max_speed, self.preset.max_speed
         return self.scope.node(
             "policy_node",
@@ -122,9 +122,13 @@ def robot_graph(options: RobotOptions) -> list[NodeSpec]:
     if not options.policy:
         raise InputError("a robot needs the policy to run; add policy:=FILE")
     setup = _Setup(options.policy, options)
-    preset, scope, teleop = setup.preset, setup.scope, setup.preset.teleop_topics
+    preset, scope, teleop = setup.preset, setup.scope, setup.preset.other_inputs(setup.task)
     policy = setup.policy_node(
-        estop_topics=preset.estop_topics, teleop_topics=teleop, stamp_commands=preset.stamp_commands
+        estop_topics=preset.estop_topics,
+        teleop_topics=teleop,
+        stamp_commands=preset.stamp_commands,
+        gripper_effort=preset.gripper_effort,
+        hidden_for=preset.hidden_for,
     )
     nodes = [policy, *watchdog_nodes(setup.task, preset, scope)]
     if options.demos:

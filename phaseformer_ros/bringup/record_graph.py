@@ -64,7 +64,7 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
     sim = bool(task.simulator) if options.sim is None else options.sim
     scope = node_scope(task, preset, options.namespace, sim, options.use_sim_time)
     output = str(Path(options.output).expanduser().resolve())
-    teleop = () if sim else preset.teleop_topics
+    teleop = () if sim else preset.other_inputs(task)
     kept = {"task": path, "output": output, "route": options.route}
     body = make_simulator(task) if sim and task.simulator else preset
     laser = laser_parameters(options.laser, body.laser_mounting)

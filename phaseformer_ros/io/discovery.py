@@ -12,6 +12,7 @@ from rclpy.validate_topic_name import validate_topic_name
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.frames import ABSOLUTE_FLAG
 from phaseformer_core.messages import MESSAGE_TYPES, action_types, short_names, state_types
+from phaseformer_core.messages.tf import TF_TOPIC
 from phaseformer_core.robot.drivers import GraphNode, Wiring
 from phaseformer_core.task import Part, Task
 
@@ -101,10 +102,23 @@ class CommandTopic(Topic):
 
     def __init__(self, node: Node, task: Task, parts: Sequence[Part], topic: str = "") -> None:
         topic = topic or parts[0].topic
-        super().__init__(node, topic, _common([action_types(part) for part in parts], topic))
+        #: Whether its parts go in one message: all are joints, and either targets or velocities.
+        self.is_joined = all(part.entity.joints for part in parts)
+        self.is_joined &= len({part.kind.is_target for part in parts}) == 1
+        types = [
+            [
+                name
+                for name in action_types(part)
+                if self.is_joined or not MESSAGE_TYPES[name].is_whole
+            ]
+            for part in parts
+        ]
+        super().__init__(node, topic, _common(types, topic))
         self.parts = parts
         self._sensors = Topic(node, task.state_topic(parts[0].name))
         self._states = [node.resolve_topic_name(task.state_topic(name)) for name in task.entities]
+        if any(entity.tf_frame for entity in task.entities.values()):
+            self._states += node.resolve_topic_name(TF_TOPIC), f"/{TF_TOPIC}"
         self._other_parts = [node.resolve_topic_name(p.topic) for p in task.parts if p not in parts]
 
     def robot_subscribers(self) -> list[TopicEndpointInfo]:
@@ -118,7 +132,8 @@ class CommandTopic(Topic):
     def robot_type(self) -> str:
         """The type that the robot subscribes to. InputError if there is no one answer."""
         if not (ends := self.robot_subscribers()):
-            raise InputError(f"no robot subscribes to {self.name}; {_REMEDY}")
+            verb = "subscribes to or serves" if self.parts[0].kind.grips else "subscribes to"
+            raise InputError(f"no robot {verb} {self.name}; {_REMEDY}")
         first, *others = usable = self._require_usable(ends, "takes")
         if others:
             takers = {end.topic_type: end.node_name for end in ends}
@@ -155,7 +170,7 @@ class CommandTopic(Topic):
             subscribes = self.node.get_subscriber_names_and_types_by_node(*_owner(end))
         except RuntimeError:  # it has just left, or is a bare DDS program
             publishes = subscribes = []
-        return GraphNode(end.node_name, dict(publishes), dict(subscribes))
+        return GraphNode(end.node_name, dict(publishes), dict(subscribes), end.node_namespace)
 
 
 def state_topics(node: Node, task: Task) -> list[StateTopic]:

@@ -1,7 +1,9 @@
 """A task's observations, from whichever message types the robot publishes."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -11,16 +13,19 @@ from phaseformer_core.localisation.fixed_frame import FixedFrame
 from phaseformer_core.localisation.frames import Frames, is_odometry
 from phaseformer_core.localisation.origin import Origin
 from phaseformer_core.localisation.transforms import spatial_pose
-from phaseformer_core.messages import MESSAGE_TYPES, Message, Reading
+from phaseformer_core.messages import MESSAGE_TYPES, Message, MessageType, Reading, read_header
+from phaseformer_core.messages.joints import JointMessage
 from phaseformer_core.messages.tf import Transform, read_child_frame
 from phaseformer_core.robot.drivers import ODOMETRY
+from phaseformer_core.robot.joint_states import JointStates, Unwrapper
 from phaseformer_core.robot.lag import Lag
 from phaseformer_core.robot.synchroniser import Synchroniser
+from phaseformer_core.robot.trackers import Trackers
 from phaseformer_core.task import Part, Pose, Task
 
 from .discovery import StateTopic, Topic, state_topics
-from .qos import NEWEST
-from .subscriptions import TypedSubscription
+from .qos import NEWEST, QUEUED
+from .subscriptions import TypedSubscription, with_sender
 from .transforms import RawCallback, Transforms
 
 FRESH = 1.0  # s within which a pose must have arrived to be marked as the origin
@@ -34,6 +39,7 @@ class Observations:
     Call `discover` now and then, but not during an episode: it may move the origin. A change of
     frame calls `on_frame_change()` first, and frames that TF does not join give no observation.
     With `by_scans` no mark is needed or applied. `keep_tf` is given the TF that is read.
+    Joints that wrap are unwrapped, and an object that its tracker has lost stays where it was.
     """
 
     def __init__(
@@ -56,9 +62,16 @@ class Observations:
         self._subscriptions = {topic: self._subscription(topic, qos) for topic in self.topics}
         self._robot_topic = next((t for t in self.topics if task.robot in t.entities), None)
         self._has_pose = bool(task.robot_part.entity.space.angles)  # in a plane
-        self._synchroniser = Synchroniser(task.entities)
+        self.trackers = Trackers(task)
+        self._synchroniser = Synchroniser(task.entities, self.trackers.names)
+        self.joints = {name: JointStates(e.joints) for name, e in task.entities.items() if e.joints}
+        grippers = [part.name for part in task.parts if part.kind.grips]
+        spans = (task.columns(name) for name in self.joints if name not in grippers)
+        self.turns = Unwrapper([c for span in spans for c in range(span.start, span.stop)])
+        #: Called with each entity's name and state, as its topic or TF gives it, and its arrival.
+        self.on_state: Callable[[str, Reading, float], None] | None = None
         self._columns = {name: task.columns(name) for name in task.entities}
-        self._unreadable: dict[str, str] = {}
+        self._named: dict[str, set[str]] = {name: set() for name in self.joints}  # on its topic
         self._robot: Reading | None = None  # the latest, before any mark
         self._joined: Reading | None = None  # the same of the observation
         self._robot_arrived = -FRESH
@@ -107,6 +120,11 @@ class Observations:
         is_recent = time.monotonic() - self._robot_arrived < RECENT
         return self._robot.stamp if self._robot and is_recent else 0
 
+    @property
+    def robot_time(self) -> tuple[int, float]:
+        """The stamp of the robot's latest state in ns, or 0, and its steady time of arrival."""
+        return self._robot.stamp if self._robot else 0, self._robot_arrived
+
     def discover(self, marked: bool = True, fresh: bool = False) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing.
 
@@ -114,7 +132,7 @@ class Observations:
         """
         problems = [self.connect(topic) for topic in self.topics]
         problems += self.tf_problem(), self.frames.problem(time.monotonic())
-        problems.append(self.origin_problem(fresh) * marked)
+        problems += self.trackers.problem(time.monotonic()), self.origin_problem(fresh) * marked
         published = bool(self._node.count_publishers("/clock"))
         self._unfollowed_clock = published and not self._follows_clock
         return next(filter(None, problems), "")
@@ -125,7 +143,13 @@ class Observations:
             self._subscriptions[topic].follow(topic.published_types())
         except InputError as error:
             return str(error)
-        return next(filter(None, map(self._unreadable.get, topic.entities)), "")
+        for name in topic.entities:
+            if self._named.get(name) and (missing := self.joints[name].missing):
+                return (
+                    f"{topic.name} has no position for {', '.join(missing)}, only for "
+                    f"{', '.join(sorted(self._named[name]))}; correct the task's `joints`"
+                )
+        return ""
 
     def tf_problem(self) -> str:
         """Listen to TF if that is needed. Returns why it does not place everything, or nothing."""
@@ -155,36 +179,57 @@ class Observations:
 
     def to_robot(self, action: Sequence[float], part: Part) -> Sequence[float]:
         """One part of an action in the frame of the robot's topics, given it in the task's."""
+        if self.turns.offsets and part.kind.is_target:
+            action = self.turns.as_read(action, part.state_columns.start)
         return self.fixed.to_robot(self.origin.to_robot(action, part), part)
 
     def _sources(self) -> frozenset[str]:
         return (self._robot_topic or self.tf.topic).publisher_ids()
 
     def _subscription(self, topic: StateTopic, qos: QoSProfile) -> TypedSubscription:
-        return TypedSubscription(topic, lambda message: self._receive(topic, message), qos)
+        # Where drivers share a topic of joints, the newest message may be another's.
+        is_shared = qos is NEWEST and self.task.entities[topic.entities[0]].joints
+        receive = with_sender(partial(self._receive, topic))
+        return TypedSubscription(topic, receive, QUEUED if is_shared else qos)
 
-    def _receive(self, topic: StateTopic, message: Message) -> None:
-        task, now = self.task, time.monotonic()
+    def _receive(self, topic: StateTopic, message: Message, sender: str | None) -> None:
+        now = time.monotonic()
         if not (message_type := MESSAGE_TYPES.get(self._subscriptions[topic].type)):
             return
         for name in topic.entities:
-            try:
-                reading = message_type.read_state(message, task.entities[name], task.unit)
-            except InputError as error:
-                # Several drivers may share joint_states, each with its own joints.
-                if self._unreadable.get(name) != "":
-                    self._unreadable[name] = str(error)
-                continue
-            self._unreadable[name] = ""
-            if name == task.robot:
-                self.base_frame = read_child_frame(message)
-            if task.entities[name].space.is_spatial and self.fixed.is_foreign(name, reading.frame):
-                pose = message_type.read_spatial_pose(message)
-                pose = pose or spatial_pose(reading.values, task.unit)
-                if not (placed := self.fixed.transformed(name, reading, pose, self.tf.tree, now)):
-                    continue
-                reading = placed
-            self._add(name, reading, now)
+            if isinstance(message_type, JointMessage):
+                positions = message_type.read_joints(message, True)
+                if self.joints[name].missing:
+                    self._named[name].update(positions)
+                values = self.joints[name].add(positions, now, sender)
+                reading = Reading(values, read_header(message)[0]) if values else None
+            else:
+                reading = self._placed(name, message, message_type, now)
+            if reading:
+                self._add(name, reading, now)
+
+    def _placed(
+        self, name: str, message: Message, message_type: MessageType, now: float
+    ) -> Reading | None:
+        """A point or a pose in the fixed frame, unless TF is stale."""
+        task, entity = self.task, self.task.entities[name]
+        reading = message_type.read_state(message, entity, task.unit)
+        if name == task.robot:
+            self.base_frame = read_child_frame(message)
+        is_foreign = self.fixed.is_foreign(name, reading.frame)
+        if not (is_foreign or entity.space.is_3d):
+            return reading
+        pose = message_type.read_spatial_pose(message) or spatial_pose(reading.values, task.unit)
+        if message_type.has_orientation and entity.space.is_3d:
+            if any(pose[3:]):
+                self.fixed.note_pose(name, pose)
+            else:  # A point is lost with its orientation.
+                reading = reading._replace(values=(math.nan,) * entity.size)
+        return (
+            self.fixed.transformed(name, reading, pose, self.tf.tree, now)
+            if is_foreign
+            else reading
+        )
 
     def _hear_tf(self, transforms: list[Transform], now: float) -> None:
         for name in self.fixed.tf_entities:
@@ -192,6 +237,10 @@ class Observations:
                 self._add(name, reading, now)
 
     def _add(self, name: str, reading: Reading, now: float) -> None:
+        if not self.trackers.add(name, reading, now):
+            return
+        if self.on_state:
+            self.on_state(name, reading, now)
         space = self.task.entities[name].space
         self._track_lag(name, reading.stamp / 1e9, now)
         if space.is_spatial and self.frames.add(name, reading.frame, now):
@@ -202,9 +251,12 @@ class Observations:
                 self.on_robot(reading.values, reading.stamp, now)
         if (joined := self._synchroniser.add(name, reading)) and not self.frames.mixed:
             self._joined = joined
+            self.turns.add(joined.values)
             self._callback(self._marked(joined))
 
     def _marked(self, joined: Reading) -> Reading:
+        if self.turns.offsets:
+            joined = joined._replace(values=self.turns.unwrapped(joined.values))
         if not self.origin.marked:
             return joined
         states = (

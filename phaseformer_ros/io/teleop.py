@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import MESSAGE_TYPES, Message
+from phaseformer_core.messages import MESSAGE_TYPES, Message, command_type
 from phaseformer_core.robot.teleop import IdleTeleops
 
 from .discovery import DISCOVERY, CommandTopic, types_of
@@ -53,8 +53,10 @@ class TeleopTopics:
         return ""
 
     def _hear(self, topic: CommandTopic, message: Message, sender: str | None) -> None:
-        message_type = MESSAGE_TYPES.get(self._subscriptions[topic].type)
-        is_zero = message_type is not None and message_type.is_zero_velocity(message)
+        name = self._subscriptions[topic].type
+        is_zero = name in MESSAGE_TYPES and command_type(name, topic.parts).is_zero_velocity(
+            message
+        )
         self.motions += not is_zero
         if self._teleops.hear((topic, sender), is_zero, time.monotonic()):
             self.idling.add(topic)

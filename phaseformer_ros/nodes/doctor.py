@@ -1,22 +1,26 @@
 """The node behind `phaseformer doctor`. It only listens: it has no publisher of commands."""
 
 import time
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import starmap
 from typing import Any
 
 import numpy as np
-from rcl_interfaces.msg import ParameterType
-from rcl_interfaces.srv import GetParameters
-from rclpy.client import Client
 from rclpy.qos import DurabilityPolicy
-from rclpy.task import Future
 from rclpy.topic_endpoint_info import TopicEndpointInfo
+from std_msgs.msg import String
 
 from phaseformer_core.errors import InputError
 from phaseformer_core.localisation.origin import anchor_of
-from phaseformer_core.messages import Reading, short_names
+from phaseformer_core.messages import MESSAGE_TYPES, Reading, short_names
+from phaseformer_core.robot.arm_checks import (
+    Limits,
+    judge_limits,
+    judge_order,
+    judge_tracker,
+    read_joint_limits,
+)
 from phaseformer_core.robot.checks import (
     Finding,
     judge_clock,
@@ -40,9 +44,13 @@ from ..io.discovery import (
     message_class,
     mux_inputs,
 )
+from ..io.driver import Driver
+from ..io.driver_parameters import DriverParameters
 from ..io.estop import EstopTopics
+from ..io.gripper import GripperServer
 from ..io.laser import Laser, LaserParameters
 from ..io.observations import Observations
+from ..io.qos import LATCHED
 from ..io.teleop import TeleopTopics
 from .process import Every, TickingNode, open_process
 
@@ -75,12 +83,22 @@ class Doctor(TickingNode):
         given = LaserParameters(laser_mounting=preset.laser_mounting)
         self._laser, self._sweeps = Laser(self, self._observations, given, by_scans), list[float]()
         self._commands = command_topics(self, task)
-        self._mux_inputs = mux_inputs(self, task, preset.teleop_topics)
+        self._mux_inputs = mux_inputs(self, task, preset.other_inputs(task))
         self._teleops = TeleopTopics(self._commands + self._mux_inputs)
         self._estops = EstopTopics(self, preset.estop_topics)
         self._search_due = Every(0.2)
-        self._controllers: dict[str, Client] = {}  # by the name of a node that takes commands
-        self._timeouts: dict[str, float] = {}
+        self._drivers = {topic: Driver(topic) for topic in self._commands}
+        self._grippers = {topic: GripperServer(topic) for topic in self._commands}
+        self._robot_commands = next(t for t in self._commands if task.robot_part in t.parts)
+        self._asked = DriverParameters(self, ["reference_timeout"])
+        self._timeouts: dict[str, float] = {}  # by the name of a node that takes commands
+        self._observations.on_state = self._hear_state
+        self._states: dict[str, Sequence[float]] = {}
+        self._stamp_of: dict[str, int] = {}
+        self._sightings = {name: list[float]() for name in self._observations.trackers.names}
+        self._joint_limits: Limits = {}
+        if any(part.entity.joints for part in task.parts):
+            self.create_subscription(String, "robot_description", self._hear_description, LATCHED)
         self.arrivals: list[float] = []
         self._stamps: list[float] = []
         self._clocks: list[float] = []
@@ -93,8 +111,7 @@ class Doctor(TickingNode):
             self._observations.discover()
             self._estops.discover()
             self._teleops.discover()
-            if self._preset.stamp_commands:
-                self._ask_timeouts()
+            self._ask_drivers()
 
     def findings(self, start: float) -> Iterator[Finding]:
         """The verdicts on what has been heard since `start`, a time on the steady clock."""
@@ -107,6 +124,7 @@ class Doctor(TickingNode):
             yield from self._judge_laser()
         for topic in self._commands:
             yield from self._judge_commands(topic)
+        yield from self._judge_limits()
         yield from starmap(judge_reference_timeout, self._timeouts.items())
         yield from self._judge_teleop()
         yield from self._judge_estops()
@@ -128,8 +146,20 @@ class Doctor(TickingNode):
             yield Finding("tf", "ok", f"it places {seen} in `{self._observations.fixed.name}`")
         if problem := frames.problem(end) or frames.change:
             yield Finding("frames", "fail", problem)
-        if not frames.mixed:
+        yield from self._judge_trackers(end)
+        if not frames.mixed and all(self._sightings.values()):
             yield judge_rate(self.arrivals, start, end)
+
+    def _judge_trackers(self, end: float) -> Iterator[Finding]:
+        fixed = self._observations.fixed
+        for name, arrivals in self._sightings.items():
+            yield judge_tracker(name, fixed.own.get(name, fixed.name), arrivals, end)
+
+    def _judge_limits(self) -> Iterator[Finding]:
+        for part in self._task.parts:
+            is_arm = part.entity.joints or part.entity.space.is_3d
+            if is_arm and part.kind.is_target and part.name in self._states:
+                yield judge_limits(part, self._states[part.name], self._joint_limits)
 
     def _judge_laser(self) -> Iterator[Finding]:
         laser = self._laser
@@ -189,10 +219,17 @@ class Doctor(TickingNode):
         if len(publishers) > 1 and self._task.entities[topic.entities[0]].space.is_spatial:
             names = ", ".join(publisher.node_name for publisher in publishers)
             return Finding("observations", "fail", f"{seen}, from {names}; leave one publisher")
+        joints = self._observations.joints
+        if any(joints[name].is_contested for name in topic.entities if name in joints):
+            fix = "the one that does not measure them is ignored, but should be stopped"
+            return Finding("observations", "warn", f"{seen}; two nodes give the same joints: {fix}")
         return Finding("observations", "ok", seen)
 
     def _judge_commands(self, topic: CommandTopic) -> Iterator[Finding]:
         try:
+            if (server := self._grippers[topic]).find():
+                yield Finding("gripper", "ok", f"{topic.name}: {short_names([server.type])} action")
+                return
             message_class(taken := topic.robot_type())
         except InputError as error:
             yield Finding("commands", "fail", f"{error}{_alternatives(topic)}")
@@ -201,36 +238,43 @@ class Doctor(TickingNode):
         seen = _describe(topic, driver)
         if driver.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
             yield Finding("commands", "fail", f"{seen}; make its subscription volatile")
+        elif problem := self._drivers[topic].problem(taken):
+            yield Finding("commands", "fail", problem)
         else:
             yield Finding("commands", "ok", seen)
+            if MESSAGE_TYPES[taken].is_unnamed:
+                yield judge_order(driver.node_name, self._drivers[topic].order, topic.parts)
         for sender in topic.publishers():
             if (sent := sender.topic_type) != taken:
                 seen = f"{sender.node_name} sends {short_names([sent])}, which is ignored"
                 yield Finding("teleop", "warn", f"{seen}; make it send {short_names([taken])}")
         if any(self._preset.needs_watchdog(self._task, part) for part in topic.parts):
             watched = topic.has_watchdog()
-            fix = "none runs; unless the base has a timeout, run watchdog_node on the robot itself"
+            fix = "none runs; unless the robot has a timeout, run watchdog_node on the robot itself"
             where = f"on {topic.name}, " * (len(self._commands) > 1)
             text = where + ("running" if watched else fix)
             yield Finding("watchdog", "ok" if watched else "warn", text)
 
-    def _ask_timeouts(self) -> None:
-        for end in (end for topic in self._commands for end in topic.robot_subscribers()):
-            if not (name := full_name(end)) or name in self._timeouts:
-                continue
-            if name not in self._controllers:
-                self._controllers[name] = self.create_client(
-                    GetParameters, f"{name}/get_parameters"
-                )
-            if self._controllers[name].service_is_ready():
-                request = GetParameters.Request(names=["reference_timeout"])
-                answer = self._controllers[name].call_async(request)
-                answer.add_done_callback(partial(self._hear_timeout, name))
+    def _ask_drivers(self) -> None:
+        for topic in self._commands:
+            with suppress(InputError):
+                self._drivers[topic].problem(topic.robot_type())
+        if self._preset.stamp_commands:
+            ends = self._robot_commands.robot_subscribers()
+            for seconds in (self._asked.of(ends) or {}).values():
+                if isinstance(seconds, float):
+                    self._timeouts[full_name(ends[0])] = seconds
 
-    def _hear_timeout(self, controller: str, answer: Future) -> None:
-        for value in getattr(answer.result(), "values", ()):
-            if value.type == ParameterType.PARAMETER_DOUBLE:
-                self._timeouts[controller] = value.double_value
+    def _hear_state(self, name: str, state: Reading, now: float) -> None:
+        self._states[name] = state.values
+        if name in self._sightings and not (
+            state.stamp and state.stamp == self._stamp_of.get(name)
+        ):
+            self._sightings[name].append(now)
+        self._stamp_of[name] = state.stamp
+
+    def _hear_description(self, urdf: String) -> None:
+        self._joint_limits = read_joint_limits(urdf.data)
 
     def _observe(self, observation: Reading) -> None:
         self._observation = observation.values

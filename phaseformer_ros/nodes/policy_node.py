@@ -14,6 +14,7 @@ from phaseformer_core.localisation.origin import anchor_of, route_anchors
 from phaseformer_core.messages import Reading, write_header
 from phaseformer_core.messages.scan import Sweep
 from phaseformer_core.robot.supervisor import TIMEOUT, Supervisor
+from phaseformer_core.robot.trackers import HIDDEN_FOR
 from phaseformer_core.runtime.controller import Controller
 from phaseformer_core.settings import Number, Positive
 
@@ -44,6 +45,8 @@ class Parameters(LaserParameters, frozen=True):
     estop_topics: tuple[str, ...] = ("estop",)
     teleop_topics: tuple[str, ...] = ()
     stamp_commands: bool = False
+    gripper_effort: Positive | None = None
+    hidden_for: Positive = HIDDEN_FOR  # s
     footprint: Positive | tuple[Number, ...] | None = None  # m: a radius, or x, y, x, y, ...
     blocked_after: Positive = 30.0  # s
     lockstep: bool = False
@@ -72,6 +75,8 @@ class PolicyNode(TickingNode):
             )
         self._controller, self._anchor = controller, anchor_of(controller.policy)
         self._anchors = route_anchors(controller.policy) if task.is_wheeled else {}
+        starts = np.median(controller.policy.tensors["starts"], axis=0)
+        self._usual_start = dict(zip(task.robot_columns, starts.tolist(), strict=True))
         self._simulated_time = self.get_parameter("use_sim_time").value
         qos = RELIABLE if given.lockstep else NEWEST
         self._observations = Observations(
@@ -95,6 +100,7 @@ class PolicyNode(TickingNode):
             on_other=lambda *_: self._supervisor.take_over(time.monotonic()),
             on_idle=lambda: self._supervisor.repeat(time.monotonic()),
             stamped=given.stamp_commands,
+            gripper_effort=given.gripper_effort,
         )
         self._supervisor: Supervisor = Supervisor(
             controller,
@@ -135,6 +141,9 @@ class PolicyNode(TickingNode):
     def tick(self) -> None:
         now, supervisor = time.monotonic(), self._supervisor
         supervisor.tick(now, self._time(now))
+        trackers = self._observations.trackers
+        if not self._given.lockstep and trackers.problem(now, self._given.hidden_for):
+            supervisor.stop("hidden")
         if self._estimator and now - self._estimator.open_since > supervisor.timeout:
             supervisor.stop("stale_phase")
         if not self._estimator and self._phase.vector.x != supervisor.phase:
@@ -261,6 +270,8 @@ class PolicyNode(TickingNode):
         return problem
 
     def _start(self) -> str:
+        if not self._supervisor.running:
+            self._observations.turns.rewind(self._usual_start)
         if problem := self._refusal():
             raise InputError(problem)
         return self._begin()
@@ -275,6 +286,7 @@ class PolicyNode(TickingNode):
 
     def _set_off(self) -> str:
         """Use up the mark. The answer says if no laser guards the way."""
+        self._commands.begin()
         self._is_searching = self._controller.needs_scans and not self._given.lockstep
         if self._is_searching:
             self._supervisor.excuse(now := time.monotonic(), self._time(now))

@@ -70,6 +70,7 @@ class RecorderNode(TickingNode):
         self._corrected = ""  # the topic of the policy whose takeover is being recorded
         self._frame_changes = 0  # before this episode
         self._raw = RawMessages(self, task, given.teleop_topics, self._keep)
+        self._observations.on_state = self._raw.hear_state
         self._heard: set[str] = set()  # the topics of this episode
         self._truth = TruthListener(self) if given.sim else None
         self._simulator: Client | None = None
@@ -119,6 +120,8 @@ class RecorderNode(TickingNode):
         """Look for the robot, and say what would spoil an episode."""
         under_way = self.recording.has_unsaved
         self._policies.discover()
+        if any(part.entity.space.is_3d for part in self._task.parts):
+            self._observations.tf.listen(moving=True)  # a teleop may command in any frame
         self._raw.discover()  # lets go of a type that has gone, so that the others can switch
         laser_problem, marked = self._laser.discover(), not self._laser.is_expected
         problems = ["" if under_way else self._observations.discover(marked), self._raw.discover()]
@@ -228,7 +231,8 @@ class RecorderNode(TickingNode):
         if not (is_whole or self._corrected or self._reset):
             return ""
         self._heard, self._reset = self.recording.end(since), None
-        was_driven = any(absolute(part.topic) in self._heard for part in self._task.parts)
+        topics = {part.topic for part in self._task.parts} - self._raw.estimated
+        was_driven = any(absolute(topic) in self._heard for topic in topics)
         if not self._corrected:
             if not was_driven:
                 self.recording.discard()

@@ -12,10 +12,10 @@ from phaseformer_core.errors import InputError
 from phaseformer_core.messages import Message, MessageType
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.settings import Settings
-from phaseformer_core.task import Part, Task, load_task
+from phaseformer_core.task import Task, load_task
 
 from ..io.commands import CommandPublisher
-from ..io.discovery import CommandTopic
+from ..io.discovery import CommandTopic, command_topics
 from .process import SUSPENDING, TICK, Every, TickingNode, run
 
 
@@ -37,9 +37,10 @@ class WatchdogNode(TickingNode):
         self.ignored_signals = (*SUSPENDING, signal.SIGQUIT, *hangup)
         task = _read_task(given)
         self._watches = [
-            _PartWatch(CommandTopic(self, task, [part]), part, task.unit, given.timeout)
-            for part in task.parts
-            if not part.kind.is_target
+            _PartWatch(CommandTopic(self, task, parts), task.unit, given.timeout)
+            for topic in command_topics(self, task)
+            for parts in ([topic.parts] if topic.is_joined else [[part] for part in topic.parts])
+            if not parts[0].kind.is_target
         ]
         if not self._watches:
             raise InputError(
@@ -60,9 +61,10 @@ class WatchdogNode(TickingNode):
             self.get_logger().warning("commands have ceased; stopped the robot")
         if self._search_due():
             for watch in self._watches:
-                known = watch.publisher.type
-                watch.publisher.discover()
-                if watch.publisher.type not in (known, ""):
+                known = watch.watched_type
+                if not watch.publisher.discover():
+                    watch.watched_type = watch.publisher.type
+                if watch.watched_type != known:
                     self.get_logger().info(f"watching {watch.publisher.topic.name}")
 
     def close(self, reason: str) -> None:
@@ -81,12 +83,12 @@ class WatchdogNode(TickingNode):
 
 
 class _PartWatch:
-    """Listens beside one part's driver. `deadline` is finite while the part is set in motion."""
+    """Listens for the parts of one message. `deadline` is finite while any is set in motion."""
 
-    def __init__(self, topic: CommandTopic, part: Part, unit: float, timeout: float) -> None:
+    def __init__(self, topic: CommandTopic, unit: float, timeout: float) -> None:
         self.publisher = CommandPublisher(topic, unit, self._hear)
-        self.deadline = math.inf
-        self._part, self._timeout, self._stops_left = part, timeout, 0
+        self.deadline, self.watched_type = math.inf, ""
+        self._parts, self._timeout, self._stops_left = topic.parts, timeout, 0
         self._moving: dict[str, bool] = {}  # by joint, since a message may name only some
 
     def begin_stop(self) -> None:
@@ -98,11 +100,12 @@ class _PartWatch:
         if not self._stops_left:
             return False
         self._stops_left -= 1
-        self.publisher.send(self._part, [0.0] * len(self._part.action.low))
+        self.publisher.send_parts([(part, [0.0] * part.size) for part in self._parts])
         return True
 
     def _hear(self, message: Message, message_type: MessageType) -> None:
-        if not (heard := message_type.read_motion(message, self._part)):
+        motions = (message_type.read_motion(message, part) for part in self._parts)
+        if not (heard := {name: moves for each in motions for name, moves in each.items()}):
             return
         self._moving |= heard
         self.deadline = math.inf

@@ -61,5 +61,5 @@ def test_an_arm_reaches_and_holds(rig, tmp_path):
         thread.join()
         driver.destroy_node()
     assert states[-1].data == "stopped: phase"
-    assert targets[-1].name == JOINTS and targets[-1] == targets[-2]
+    assert targets[-1].name == JOINTS and targets[-1].position == targets[-2].position
     assert targets[-1].position == pytest.approx(END, abs=0.15)

@@ -65,8 +65,7 @@ def test_each_part_is_commanded_stopped_watched_recorded_and_checked(rig, tmp_pa
     wait_for(lambda: "stopped" in states[-1].data)
     assert states[-1].data == "stopped: takeover"
     wait_for(lambda: base[-4:] == [Twist()] * 4 and not any(m.velocity[0] for m in mast[-4:]))
-    wait_for(lambda: jaw[-1] == jaw[-2] == jaw[-3])
-    assert jaw[-1].position[0] > 0.2
+    assert [bool(m.header.stamp.sec) for m in jaw[-4:]].count(False) == 1  # no hold fought it
 
     rig.call_until("recorder/start")
     base_key = rig.publisher(Twist, "cmd_vel")

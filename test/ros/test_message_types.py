@@ -32,7 +32,13 @@ def nodes(open_rig):
         pair = [rclpy.create_node(n, namespace=rig.namespace, context=context) for n in "ab"]
         for node in pair:
             executor.add_node(node)
-        yield *pair, lambda done: wait_for(lambda: executor.spin_once(0) or done(), seconds=20)
+
+        def turn(done):
+            for _ in range(10):
+                executor.spin_once(0)
+            return done()
+
+        yield *pair, lambda done: wait_for(lambda: turn(done), seconds=20)
         for node in pair:
             node.destroy_node()
 
@@ -88,7 +94,8 @@ def test_an_action_is_sent_in_the_robots_type_and_is_no_takeover(
     spin_until(lambda: not commands.discover())
     spin_until(lambda: commands.send(part, values) or taken)
     assert MESSAGE_TYPES[name].read_action(taken[0], part, 0.1).values == pytest.approx(values)
-    assert read_header(taken[0])[0] == 0
+    stamped = hasattr(taken[0], "header") and MESSAGE_TYPES[name].needs_stamp(part)
+    assert bool(read_header(taken[0])[0]) == stamped
     teleop, blank = robot.create_publisher(installed(name), part.topic, 1), installed(name)()
     spin_until(lambda: teleop.publish(blank) or others)
     robot.destroy_publisher(teleop)
