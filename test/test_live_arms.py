@@ -1,6 +1,8 @@
 """The ROS-free side of a live arm: its joint states, trackers, gripper, controllers and presets."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from phaseformer_core.robot.controllers import command_stamp, driver_problem
 from phaseformer_core.robot.drivers import GraphNode, Wiring
 from phaseformer_core.robot.gripper_goals import GoalFilter, GripEstimate
 from phaseformer_core.robot.joint_states import JointStates, Unwrapper
+from phaseformer_core.robot.leader import Leader
 from phaseformer_core.robot.presets import load_preset
 from phaseformer_core.robot.synchroniser import Synchroniser
 from phaseformer_core.robot.trackers import Trackers
@@ -104,6 +107,35 @@ def test_neither_a_lost_body_nor_an_old_stamp_is_a_sighting():
     assert trackers.add("cube", Reading((1,), 5), 2) and trackers.problem(2)
 
 
+def led(path, sent=(0.5, 0.5, 0.5, 0.0)):
+    """The follower's targets, if its leader goes along `path` at 50 Hz."""
+    leader, targets = Leader(arm_task()), []
+    for step, positions in enumerate(path):
+        if leader.hear(positions, step / 50) and not leader.is_followed:
+            leader.engage([0.49] * 4 + [0] * 7, np.array(sent), is_recent=False)
+        if leader.is_followed:
+            targets.append(leader.target())
+    return np.array(targets)
+
+
+def test_a_leader_is_joined_without_a_jump_and_only_by_its_own_motion():
+    tremor = np.random.default_rng(0).normal(0, 0.001, (600, 4))
+    path = np.array([0, 0, 0, 1]) + tremor
+    assert not len(led(path))
+    path[:400, 0] += 0.4 * np.sin(np.linspace(0, 2 * np.pi, 400))
+    targets = led(path)
+    assert (targets[0] == (0.5, 0.5, 0.5, 0)).all() and np.abs(
+        np.diff(targets, axis=0)
+    ).max() < 0.02
+    assert targets[-1] == pytest.approx((0, 0.5, 0.5, 0), abs=0.01)
+
+
+def test_a_leaders_leap_is_not_followed_nor_a_target_that_has_lapsed():
+    path = np.outer(np.linspace(0, 0.2, 40), (1, 0, 0, 0))
+    path[20:, 1] = -0.9
+    assert led(path, sent=(0.5, 0.5, -0.5, 0))[-1][1:] == pytest.approx((0.5, 0.49, 0))
+
+
 def test_only_a_change_is_a_goal():
     goals, noise = GoalFilter(0, 1), np.random.default_rng(0).normal(0, 0.003, 300)
     commands = np.repeat([1.0, 0.2, 0.2], 100) + noise
@@ -174,6 +206,15 @@ def test_an_arms_preset_gives_each_part_its_topic():
         preset = load_preset("moveit_servo", task := arm_task(kind, Entity("point3")))
         assert preset.remappings(task)["arm_command"] == f"servo_node/{topic}_cmds"
         assert len(preset.other_inputs(task)) == teleops
+
+
+def test_the_files_in_the_docs_fit_their_presets(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/arms.md").read_text()
+    for number, text in enumerate(re.findall(r"```yaml\n(.*?)```", page, re.S)):
+        (tmp_path / f"{number}.yaml").write_text(text)
+    joints, hand = load_task(tmp_path / "0.yaml"), load_task(tmp_path / "1.yaml")
+    assert load_preset("moveit_servo", hand).remappings(hand)["jaw"] == "joint_states"
+    assert load_preset(tmp_path / "2.yaml", joints).leader_topic
 
 
 @pytest.mark.parametrize(

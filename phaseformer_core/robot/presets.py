@@ -31,6 +31,7 @@ class Preset(Settings, frozen=True):
     stamp_commands: bool = False  # by the base's own clock, for one that warns of a zero stamp
     footprint: Positive | tuple[tuple[Number, Number], ...] | None = None  # m: a radius, or corners
     laser_mounting: Pose | None = None  # x, y and yaw on the base, for a robot with no TF
+    leader_topic: str = ""  # a leader arm's joint states, which the policy node relays
     gripper_effort: Positive | None = None  # of an action's goals, in the joint's units
     hidden_for: Positive | None = None  # s for which a tracker may lose an object
 

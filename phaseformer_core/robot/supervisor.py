@@ -81,6 +81,10 @@ class Supervisor:
     def stopping(self) -> bool:
         return self._stops_left > 0
 
+    def is_observed(self, now: float) -> bool:
+        """Whether `observation` is recent and sound."""
+        return not self._sensor_problem(now) and math.isfinite(sum(self.observation))
+
     def route_state(self, now: float, origin: Pose | None) -> RouteState:
         controller, found = self._controller, self._controller.localisation
         return RouteState(

@@ -127,6 +127,7 @@ def robot_graph(options: RobotOptions) -> list[NodeSpec]:
         estop_topics=preset.estop_topics,
         teleop_topics=teleop,
         stamp_commands=preset.stamp_commands,
+        leader_topic=preset.leader_topic,
         gripper_effort=preset.gripper_effort,
         hidden_for=preset.hidden_for,
     )

@@ -250,22 +250,29 @@ class Commands:
             for topic in command_topics(node, task)
         ]
         self._turns: dict[int, float] = {}
+        self._latest: np.ndarray | None = None
 
     @property
     def settling(self) -> bool:
         return any(publisher.settling for publisher in self._publishers)
+
+    @property
+    def standing(self) -> np.ndarray | None:
+        """The latest action, unless there was none or another node has commanded since."""
+        return None if any(each.is_overridden for each in self._publishers) else self._latest
 
     def discover(self) -> str:
         problems = [publisher.discover(self._observations) for publisher in self._publishers]
         return next(filter(None, problems), "")
 
     def begin(self) -> None:
+        self._latest = self.standing
         for publisher in self._publishers:
             publisher.begin()
 
     def send(self, action: np.ndarray) -> None:
         to_robot, turns = self._observations.to_robot, self._observations.turns.offsets
-        has_wrapped, self._turns = turns != self._turns, dict(turns)
+        has_wrapped, self._turns, self._latest = turns != self._turns, dict(turns), action
         for publisher in self._publishers:
             if has_wrapped:  # The previous target is now a whole turn away.
                 publisher.cadence.interrupt()

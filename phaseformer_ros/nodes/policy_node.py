@@ -23,6 +23,7 @@ from ..io.diagnostics import Diagnostics
 from ..io.discovery import SLOW_DISCOVERY, mux_inputs
 from ..io.estop import EstopTopics
 from ..io.laser import Laser, LaserParameters
+from ..io.leader import LeaderRelay
 from ..io.map_markers import MapMarkers
 from ..io.observations import Observations
 from ..io.phase import PhaseClient, PhaseMessage
@@ -45,6 +46,7 @@ class Parameters(LaserParameters, frozen=True):
     estop_topics: tuple[str, ...] = ("estop",)
     teleop_topics: tuple[str, ...] = ()
     stamp_commands: bool = False
+    leader_topic: str = ""
     gripper_effort: Positive | None = None
     hidden_for: Positive = HIDDEN_FOR  # s
     footprint: Positive | tuple[Number, ...] | None = None  # m: a radius, or x, y, x, y, ...
@@ -97,20 +99,24 @@ class PolicyNode(TickingNode):
             self,
             task,
             self._observations,
-            on_other=lambda *_: self._supervisor.take_over(time.monotonic()),
+            on_other=lambda *_: self._hear_other(),
             on_idle=lambda: self._supervisor.repeat(time.monotonic()),
             stamped=given.stamp_commands,
             gripper_effort=given.gripper_effort,
         )
         self._supervisor: Supervisor = Supervisor(
             controller,
-            self._commands.send,
+            self._send,
             self._announce,
             given.timeout,
             given.lockstep,
             self._laser.feed if self._laser.is_wanted else None,
         )
         self._supervisor.choose(given.route)
+        self._leader = None
+        if topic := given.leader_topic:
+            relayed = self._supervisor, self._commands, self._estops
+            self._leader = LeaderRelay(self, task, topic, *relayed)
         self._teleops = TeleopTopics(mux_inputs(self, task, given.teleop_topics), self._take_over)
         self._estimator = None
         if given.phase_source == "topic":
@@ -176,6 +182,18 @@ class PolicyNode(TickingNode):
             time.sleep(TICK)
             self._supervisor.tick(time.monotonic(), 0.0)
         self._commands.flush()
+
+    def _send(self, action: np.ndarray) -> None:
+        if not (self._leader and self._leader.is_followed):
+            self._commands.send(action)
+
+    def _hear_other(self) -> None:
+        self._release_leader()
+        self._supervisor.take_over(time.monotonic())
+
+    def _release_leader(self) -> None:
+        if self._leader:
+            self._leader.release()
 
     def _time(self, now: float) -> float:
         return self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else now
@@ -252,6 +270,7 @@ class PolicyNode(TickingNode):
             self._estimator.problem() if self._estimator else "",
             supervisor.resume_refusal(now) if resuming else supervisor.refusal(now, search),
             self._estops.pressed(),
+            self._leader.problem() if self._leader else "",
             teleop_problem,
         )
         settling = self._estops.settling or self._teleops.settling or self._commands.settling
@@ -286,6 +305,7 @@ class PolicyNode(TickingNode):
 
     def _set_off(self) -> str:
         """Use up the mark. The answer says if no laser guards the way."""
+        self._release_leader()
         self._commands.begin()
         self._is_searching = self._controller.needs_scans and not self._given.lockstep
         if self._is_searching:

@@ -17,6 +17,7 @@ from arm_doubles import Cell, ForwardController, Gripper, Servo, TrajectoryContr
 from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
 from rclpy.executors import SingleThreadedExecutor
 from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -156,6 +157,37 @@ def test_a_trajectory_controller_is_driven_taken_over_and_resumed(rig, shared_to
     assert controller.taken[count] == pytest.approx(led, abs=0.05)
     assert not cell.refused and cell.positions == pytest.approx(END, abs=0.1)
     assert cell.positions["jaw"] < 0.01 and controller.taken[-1] == controller.taken[-2]
+
+
+def test_a_leader_that_lies_elsewhere_takes_over_and_hands_back(rig, shared_topic_policy, tmp_path):
+    cell, preset, led = (
+        Cell(rig, START),
+        tmp_path / "led.yaml",
+        {"pan": 1.0, "lift": 1.0, "jaw": 0.0},
+    )
+    controller = ForwardController(cell, [*START])
+    cell.broadcast("joint_state_broadcaster", [*START])
+    leader = cell.node("leader").create_publisher(JointState, "leader", 10)
+
+    def lead(_):
+        if cell.positions["pan"] > 3.0 and led["lift"] < 1.1:
+            led["lift"] += 0.01
+        leader.publish(JointState(name=[*led], position=[*led.values()]))
+
+    cell.updates.append(lead)
+    shipped = locate("robot", "forward_position_controller").read_text()
+    preset.write_text(f"{shipped}leader_topic: leader")
+    with cell:
+        _, states = launch(rig, shared_topic_policy, str(preset))
+        rig.call_until("policy/start")
+        assert stop_reason(states) == "takeover"
+        wait_for(lambda: led["lift"] >= 1.1)
+        rig.call_until("policy/resume")
+        wait_for(lambda: states[-1].data != "stopped: takeover")
+        assert stop_reason(states) == "phase"
+    targets = np.array([[*taken.values()] for taken in controller.taken])
+    assert np.abs(np.diff(targets, axis=0)).max() < 0.25
+    assert cell.positions == pytest.approx(END, abs=0.1)
 
 
 def test_an_array_has_the_controllers_order_and_a_joint_may_wrap(rig, shared_topic_policy):
