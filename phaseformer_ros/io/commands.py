@@ -20,6 +20,7 @@ from phaseformer_core.task import Part, Task
 
 from .discovery import DISCOVERY, CommandTopic, command_topics, message_class
 from .driver import Driver
+from .goal_status import GoalWatch
 from .gripper import GripperClient
 from .observations import Observations
 from .qos import QUEUED
@@ -67,6 +68,11 @@ class CommandPublisher:
         self._observations: Observations | None = None
         self._clock: Observations | None = None  # whose stamps are the robot's time
         self._others_stamp = 0, 0.0  # the latest, and its arrival
+        controller, _, short = topic.name.rpartition("/")
+        if on_other and short == "joint_trajectory":  # MoveIt uses that controller's action.
+            GoalWatch(
+                topic.node, f"{controller}/follow_joint_trajectory", lambda _: self._hear_goal()
+            )
 
     @property
     def settling(self) -> bool:

@@ -5,10 +5,8 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 
-from action_msgs.msg import GoalStatus, GoalStatusArray
 from rclpy.action import ActionClient
 from rclpy.client import Client
-from rclpy.qos import qos_profile_action_status_default
 from rclpy.task import Future
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 from unique_identifier_msgs.msg import UUID
@@ -19,29 +17,23 @@ from phaseformer_core.robot.gripper_goals import GoalFilter, GripEstimate
 
 from .discovery import CommandTopic, Topic, message_class
 from .driver_parameters import DriverParameters
+from .goal_status import GoalCallback, GoalWatch
 
 PLAIN, PARALLEL = "control_msgs/action/GripperCommand", "control_msgs/action/ParallelGripperCommand"
-_ENDED = GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED
 
 
 class GripperServer:
-    """The action server that has a command topic's name, if there is one.
-
-    Once found, it calls `on_goal(id)` for each goal of anybody's, and `on_end(id)` when the newest
-    goal has ended.
-    """
+    """The action server that has a command topic's name, if any. See GoalWatch for the rest."""
 
     def __init__(
         self,
         topic: CommandTopic,
-        on_goal: Callable[[UUID], None] = lambda _: None,
-        on_end: Callable[[UUID], None] = lambda _: None,
+        on_goal: GoalCallback = lambda _: None,
+        on_end: GoalCallback = lambda _: None,
     ) -> None:
         self.topic, self.part, self._on_goal, self._on_end = topic, topic.parts[0], on_goal, on_end
         self._feedback = Topic(topic.node, f"{topic.name}/_action/feedback")
         self.type = ""  # of the action, once it has been found
-        self._goals: dict[bytes, int] = {}  # the status of each
-        self._newest = b""
 
     def ends(self) -> list[TopicEndpointInfo]:
         """A publisher of each such server. Only joints' targets can go to one."""
@@ -62,22 +54,9 @@ class GripperServer:
             raise InputError(f"{topic.name} moves one joint; list only that in the part's `joints`")
         if not self.type:
             message_class(name)
-            self.type, status = name, f"{topic.name}/_action/status"
-            topic.node.create_subscription(
-                GoalStatusArray, status, self._hear, qos_profile_action_status_default
-            )
+            self.type = name
+            GoalWatch(topic.node, topic.name, self._on_goal, self._on_end)
         return True
-
-    def _hear(self, message: GoalStatusArray) -> None:
-        before, self._goals = self._goals, {}
-        for goal in sorted(message.status_list, key=_accepted):
-            key = bytes(goal.goal_info.goal_id.uuid)
-            self._goals[key] = goal.status
-            if key not in before:
-                self._newest = key
-                self._on_goal(goal.goal_info.goal_id)
-            if key == self._newest and goal.status in _ENDED and before.get(key) not in _ENDED:
-                self._on_end(goal.goal_info.goal_id)
 
 
 class GripperClient:
@@ -173,7 +152,3 @@ class GripperListener:
     def _hear_result(self, number: int, answer: Future) -> None:
         if (response := answer.result()) and number == self._goals:
             self.estimate.end(response.result.stalled)
-
-
-def _accepted(goal: GoalStatus) -> tuple[int, int]:
-    return goal.goal_info.stamp.sec, goal.goal_info.stamp.nanosec

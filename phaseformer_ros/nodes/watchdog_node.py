@@ -104,6 +104,8 @@ class _PartWatch:
         return True
 
     def _hear(self, message: Message, message_type: MessageType) -> None:
+        if message is None:  # an action's goal
+            return
         motions = (message_type.read_motion(message, part) for part in self._parts)
         if not (heard := {name: moves for each in motions for name, moves in each.items()}):
             return

@@ -13,6 +13,7 @@ from harness import wait_for
 pytest.importorskip("rclpy")
 pytest.importorskip("torch")
 import robots
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from arm_doubles import Cell, ForwardController, Gripper, Servo, TrajectoryController, pose_message
 from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
 from rclpy.executors import SingleThreadedExecutor
@@ -284,6 +285,19 @@ def test_a_point_keeps_the_orientation_that_the_hand_has(rig):
         spin_until(lambda: not (observations.discover() or commands.discover()))
         spin_until(lambda: commands.begin() or commands.send(CUBE) or servo.position[2] < 0.2)
     assert not cell.refused and servo.turn.approx_equal(DOWN)
+
+
+def test_a_planners_goal_is_a_takeover(rig):
+    node, others = Cell(rig).node("ours"), []
+    action = Action("position", (-7, -2), (7, 2), "controller/joint_trajectory")
+    task = Task("t", 20, JOINTS, "arm", action)
+    Commands(node, task, Observations(node, task, print), lambda *_: others.append(1), print)
+    topic = "controller/follow_joint_trajectory/_action/status"
+    rig.publisher(GoalStatusArray, topic, LATCHED).publish(
+        GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_EXECUTING)])
+    )
+    with spinning(node) as spin_until:
+        assert spin_until(lambda: others) == [1]
 
 
 def test_the_watchdog_zeroes_velocities_and_never_positions(rig):
