@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .datasets.base import ReadOptions as ReadOptions
     from .datasets.demonstrations import Demonstrations as Demonstrations
     from .datasets.demonstrations import EpisodeLabel as EpisodeLabel
+    from .datasets.lerobot_export import save_lerobot as save_lerobot
     from .datasets.loading import load_demonstrations as load_demonstrations
     from .datasets.npz import save_npz as save_npz
     from .datasets.scans import Scans as Scans
@@ -54,11 +55,13 @@ _MODULES = {
     "load_task": "task",
     "make_simulator": "sims.base",
     "register": "localisation.registration",
+    "save_lerobot": "datasets.lerobot_export",
     "save_npz": "datasets.npz",
     "summarise": "evaluation.metrics",
     "train": "learning.training",
 }
-__all__ = [name for name in _MODULES if name not in ("register", "train")]  # they need scipy, torch
+_NEED_EXTRAS = ("register", "save_lerobot", "train")  # SciPy, pyarrow and torch
+__all__ = [name for name in _MODULES if name not in _NEED_EXTRAS]
 
 
 def __getattr__(name: str) -> object:

@@ -1,8 +1,10 @@
 """CSV files: a row for each moment, with columns for the time and the episode if there are any."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -59,13 +61,25 @@ class CsvReader(TableReader):
             if name and index not in (episode, route)
         }
         clock = None if time is None else _with_nanoseconds(columns.pop(time), columns)
-        runs, routes = (_filled_down(cells, index) for index in (episode, route))
-        numbered: dict[tuple[str, str], int] = {}
-        episodes = [
-            numbered.setdefault(key, len(numbered)) for key in zip(runs, routes, strict=True)
-        ]
-        labels = {number: EpisodeLabel(name) for (_, name), number in numbered.items()}
-        return Table(path, list(columns.values()), np.array(episodes), clock, labels)
+        episodes, labels = _episodes(path, cells, episode, route)
+        return Table(path, list(columns.values()), episodes, clock, labels)
+
+
+def _episodes(
+    path: Path, cells: Cells, episode: int | None, route: int | None
+) -> tuple[np.ndarray, dict[int, EpisodeLabel]]:
+    """The number of each row's episode, and the label of each. Every route may count from 1."""
+    numbered: dict[tuple[str, str], int] = {}
+    routes = _filled_down(cells, route)
+    keys = zip(_filled_down(cells, episode), routes, strict=True)
+    episodes = np.array([numbered.setdefault(key, len(numbered)) for key in keys])
+    rows = Counter(routes)
+    for row in (row for row, name in enumerate(routes) if rows[name] == 1):
+        raise InputError(
+            f"{path}, line {cells.lines[row]}: no other row has the route {routes[row][:80]!r}; "
+            "correct its spelling"
+        )
+    return episodes, {number: EpisodeLabel(name) for (_, name), number in numbered.items()}
 
 
 def _find(path: Path, cells: Cells, role: str, asked: Mapping[str, str]) -> int | None:
@@ -114,5 +128,5 @@ def _filled_down(cells: Cells, index: int | None) -> list[str]:
     """A blank cell repeats the one above, as under a merged cell."""
     if index is None:
         return [""] * len(cells.lines)
-    last = ""
-    return [last := cell.strip() or last for cell in cells.texts[index].split(END)]
+    last, text = "", normalize("NFC", cells.texts[index])
+    return [last := cell.strip() or last for cell in text.split(END)]

@@ -78,6 +78,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 def _find_header(path: Path, text: str) -> tuple[str, list[str], list[str], int]:
     """The delimiter, the header's cells, the columns' names, and the first line of data."""
+    lack = f"no rows of numbers in its first {_PREAMBLE} lines; is it the right file?"
     for delimiter in _DELIMITERS:
         above: list[list[str]] = []
         for line, cells in islice(_rows(text, delimiter), _PREAMBLE):
@@ -87,7 +88,9 @@ def _find_header(path: Path, text: str) -> tuple[str, list[str], list[str], int]
                 above += [cells] * (len(filled) >= 2 and not numbers)
             elif found := _header(above, len(_trimmed(cells))):
                 return delimiter, *found, line
-    raise DamagedFile(f"{path}: has no row of column names above its numbers; add one")
+            else:
+                lack = "no row of column names above its numbers; add one"
+    raise DamagedFile(f"{path}: has {lack}")
 
 
 def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]] | None:

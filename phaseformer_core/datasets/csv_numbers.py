@@ -1,6 +1,7 @@
 """Turns the cells of a CSV column into numbers, or into times."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from .csv_cells import END
 
 _BLANK = frozenset(["", "-", "na", "n/a", "#n/a", "null", "none", "nan"])
 _FLAGS = {"true": "1", "false": "0"}
-_SPELLING = str.maketrans({"−": "-"} | dict.fromkeys("'’ \N{NO-BREAK SPACE}\u202f"))
+_SPELLING = str.maketrans({"−": "-"} | dict.fromkeys("'’ "))
 _CLOCK = re.compile(r"(?<![\d:])(\d+):(\d\d)(:\d\d)?([.,]\d+)?\s*(?:([ap])\.?m)?", re.I)
 
 
@@ -55,7 +56,7 @@ def _refuse_doubtful(cells: list[str]) -> None:
 
 
 def _number(row: int, cell: str, thousands: str) -> float:
-    text = cell.translate(_SPELLING).strip().lower()
+    text = normalize("NFKC", cell).translate(_SPELLING).strip().lower()
     if text in _BLANK:
         return np.nan
     if thousands and re.fullmatch(rf"[-+]?\d{{1,3}}(\{thousands}\d{{3}})+([.,]\d*)?", text):

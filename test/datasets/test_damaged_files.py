@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import zarr
 from scripted import drive, write_bag
+from tabular import circle, write_csv, write_robomimic, write_zarr_3
 
-from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core import InputError, load_demonstrations, save_lerobot
 from phaseformer_core.datasets.npz import save_npz
 from phaseformer_core.task import load_task
 
@@ -72,3 +73,24 @@ def test_npz_and_zarr(tmp_path):
     for name in ".zarray", "0.0":  # A zarr folder has no checksums.
         for demos in outcomes(folder / "data/state" / name, folder):
             assert np.array_equal(demos.actions, true.actions)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_tables_and_zarr_3(tmp_path):
+    text = write_csv(tmp_path / "a.csv", circle(np.arange(30) / 10))
+    true = load_demonstrations(text, TASK)
+    save_lerobot(true, lerobot := tmp_path / "lerobot", TASK)
+    for name in "data/chunk-000/file-000.parquet", "meta/tasks.parquet":  # These have checksums.
+        for demos in outcomes(lerobot / name, lerobot):
+            assert np.array_equal(demos.states, true.states)
+    arrays = {"state": true.states, "action": true.actions, "episode_ends": true.episode_ends}
+    folder = write_zarr_3(tmp_path / "a.zarr", arrays, is_sharded=True)
+    for name in "zarr.json", "c/0/0":
+        for demos in outcomes(folder / "data/state" / name, folder):
+            assert np.array_equal(demos.actions, true.actions)
+    demo = {"obs/state": true.states, "actions": true.actions}
+    hdf5 = write_robomimic(tmp_path / "a.hdf5", [demo], compression="gzip")
+    for file, path in (text, text), (hdf5, hdf5), (lerobot / "meta/info.json", lerobot):
+        first = load_demonstrations(path, TASK).states[0]
+        errors = [np.abs(demos.states[0] - first).max() for demos in outcomes(file, path)]
+        assert sum(error > 0.1 for error in errors) <= 0.1 * ROUNDS

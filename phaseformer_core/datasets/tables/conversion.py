@@ -12,7 +12,7 @@ from ..notes import Notes
 from ..rosbag.track import Track
 from ..size_limits import MAX_EPISODES, MAX_VALUES, check_size
 from .matching import Match, listed, match_columns, unused_commands
-from .names import as_axis
+from .names import COMMAND, OTHER, VELOCITY, as_axis, words
 from .table import Table
 from .timeline import (
     ON_TIME,
@@ -82,7 +82,13 @@ def _times(table: Table, task: Task, matches: Mapping[str, Match], notes: Notes)
     used = {column for match in matches.values() for column in match.values()}
     for column in (column for column in table.columns if column not in used and not column.array):
         steps = np.diff(column.values)
-        if len(steps) > 5 and np.mean(steps > 0) > 0.9 and np.nanmedian(steps) != 1:
+        is_known = as_axis(column) or set(words(column.name)) & (VELOCITY | COMMAND | OTHER)
+        if (
+            not is_known
+            and len(steps) > 5
+            and np.mean(steps > 0) > 0.9
+            and np.nanmedian(steps) != 1
+        ):
             raise InputError(
                 f"{table.source}: no column is named as the time, though `{column}` rises like "
                 f"one; choose it with --topic time=COLUMN, or remove it"

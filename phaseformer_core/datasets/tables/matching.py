@@ -1,5 +1,6 @@
 """Finds the columns of a table that hold each entity, and each part of the action."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from .table import Column, Table
 ROW_ROLES = ("time", "episode", "route")
 QUATERNION, EULER = ("qx", "qy", "qz", "qw"), ("roll", "pitch", "yaw")
 
+_NUMBERED = re.compile(r"(motor_|.*\.|)\d+")
 _PLACES = {rate: axis for axis, rate in RATES.items()}
 
 Match = dict[str, Column]  # by axis or joint, in order
@@ -82,6 +84,10 @@ def by_owner(meanings: Iterable[tuple[Column, Meaning | None]]) -> dict[Owner, C
     for column, meaning in meanings:
         if meaning:
             owners[Owner(meaning.owner, meaning.is_command)][meaning.value].append(column)
+    bare = owners.get(Owner((), False), {})
+    placed = [has for owner, has in owners.items() if "x" in has and not owner.is_command]
+    if len(placed) == 1 and "yaw" in bare and "yaw" not in placed[0]:  # `base_x, base_y, heading`
+        placed[0]["yaw"] = bare.pop("yaw")
     return owners
 
 
@@ -141,8 +147,8 @@ class _Matcher:
         """The one array with no names that is just as wide as these roles together."""
         arrays = defaultdict(list)
         for column in self._table.columns:
-            if column.is_action is is_action and column.name.removeprefix("motor_").isdigit():
-                arrays[column.array].append(column)
+            if column.is_action is is_action and (number := _NUMBERED.fullmatch(column.name)):
+                arrays[column.array, number[1]].append(column)
         fitting = [a for a in arrays.values() if len(a) == sum(map(len, axes.values()))]
         if len(fitting) != 1:
             return False
