@@ -19,7 +19,6 @@ from .npz import read_scans_file
 from .parse_errors import parsing
 from .size_limits import (
     MAX_ARRAY_WIDTH,
-    MAX_BLOCK_BYTES,
     MAX_COLUMNS,
     MAX_FILES,
     MAX_LABELS,
@@ -38,6 +37,7 @@ INFO, TASKS, EXTRAS, SCANS = (
 )
 EPISODE, FRAME, TASK = "episode_index", "frame_index", "task_index"
 _BOOKKEEPING = (EPISODE, FRAME, TASK, "index", "timestamp")
+_BATCH = 2048  # rows
 _KIND = "LeRobot data set"
 
 
@@ -160,9 +160,10 @@ def _read_data(root: Path, widths: Mapping[str, int]) -> dict[str, np.ndarray]:
     check_size(root, len(paths), MAX_FILES, "files")
     size = 0
     for path in paths:
-        size += _declared_values(path, list(widths))
+        size += _declared_rows(path) * sum(widths.values())
         check_size(root, size, MAX_VALUES, "values")
-    parts = [dict(_read_arrays(path, widths)) for path in paths]
+    if not (parts := [batch for path in paths for batch in _read_batches(path, widths)]):
+        raise InputError(f"{root}: has no frames; record some episodes first")
     return {key: np.concatenate([part[key] for part in parts]) for key in widths}
 
 
@@ -175,43 +176,43 @@ def _open(path: Path) -> "pa.parquet.ParquetFile":
     return parquet.ParquetFile(path, page_checksum_verification=True)
 
 
-def _declared_values(path: Path, keys: list[str] | None = None) -> int:
-    """How many values a file says that those columns hold, or all of them."""
+def _declared_rows(path: Path) -> int:
+    """pyarrow aborts the process when it is asked about a damaged column, so only rows count."""
     with parsing(path, "Parquet file"), _open(path) as file:
-        if missing := set(keys or ()) - set(file.schema_arrow.names):
-            raise InputError(f"{path}: lacks `{min(missing)}`, which {INFO} lists; copy it again")
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-        chunks = [
-            chunk
-            for group in groups
-            for chunk in map(group.column, range(group.num_columns))
-            if keys is None or chunk.path_in_schema.rsplit(".list.", 1)[0] in keys
-        ]
-        for chunk in chunks:
-            check_size(
-                path, chunk.total_uncompressed_size, 2 * MAX_BLOCK_BYTES, "bytes of a column"
-            )
-        return max(sum(abs(chunk.num_values) for chunk in chunks), file.metadata.num_rows)
+        if (rows := sum(abs(group.num_rows) for group in groups)) != file.metadata.num_rows:
+            raise ValueError("its counts of rows disagree")
+        return rows
 
 
-def _read_arrays(path: Path, widths: Mapping[str, int]) -> Iterator[tuple[str, np.ndarray]]:
-    from pyarrow import compute, types
-
+def _read_batches(path: Path, widths: Mapping[str, int]) -> Iterator[dict[str, np.ndarray]]:
+    """A few rows at a time, so that rows which are wider than declared are soon refused."""
     with parsing(path, "Parquet file"), _open(path) as file:
-        table = file.read(list(widths), use_threads=False)
-        table.validate(full=True)
-        for key, width in widths.items():
-            values, lengths = table[key], {1}
-            if types.is_nested(values.type):
-                lengths = set(compute.list_value_length(values).unique().to_pylist())
-                values = compute.list_flatten(values)
-            if lengths - {width}:
-                raise InputError(
-                    f"{path}: a row of `{key}` lacks the {width} values that {INFO} gives it; "
-                    "copy the data set again"
-                )
-            with np.errstate(invalid="ignore"):
-                yield key, values.to_numpy().astype(float).reshape(-1, width)
+        if missing := set(widths) - set(file.schema_arrow.names):
+            raise InputError(f"{path}: lacks `{min(missing)}`, which {INFO} lists; copy it again")
+        rows = 0
+        for batch in file.iter_batches(_BATCH, columns=list(widths), use_threads=False):
+            batch.validate(full=True)
+            rows += len(batch)
+            yield {key: _numbers(path, key, batch[key], width) for key, width in widths.items()}
+        if rows != file.metadata.num_rows:
+            raise ValueError("some of its rows are missing")
+
+
+def _numbers(path: Path, key: str, column: "pa.Array", width: int) -> np.ndarray:
+    """(rows, width), from lists or from single numbers."""
+    from pyarrow import types
+
+    lengths = {1}
+    if types.is_nested(column.type):
+        lengths, column = set(column.value_lengths().unique().to_pylist()), column.flatten()
+    if lengths - {width}:
+        raise InputError(
+            f"{path}: a row of `{key}` lacks the {width} values that {INFO} gives it; "
+            "copy the data set again"
+        )
+    with np.errstate(invalid="ignore"):
+        return column.to_numpy(zero_copy_only=False).astype(float).reshape(-1, width)
 
 
 def _read_routes(root: Path) -> dict[int, str]:
@@ -229,7 +230,7 @@ def _read_routes(root: Path) -> dict[int, str]:
 
 def _read_tasks(root: Path) -> list[tuple[int, str]]:
     if (path := root / TASKS).is_file():
-        check_size(path, _declared_values(path), MAX_LABELS, "values")
+        check_size(path, _declared_rows(path), MAX_LABELS, "tasks")
         with parsing(path, "Parquet file"), _open(path) as file:
             columns = file.read(use_threads=False).to_pydict()
             # The sentences are the index of a pandas frame, which older versions left unnamed.

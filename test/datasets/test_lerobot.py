@@ -72,7 +72,7 @@ def test_what_is_missing_or_too_large_is_named(root, monkeypatch):
     info.write_text(whole.replace('"total_frames": 51', '"total_frames": 99'))
     assert "only 51 of its 99 frames" in load_demonstrations(root, ARM).notes[0]
     monkeypatch.setattr(lerobot, "MAX_VALUES", 400)
-    monkeypatch.setattr(parquet.ParquetFile, "read", None)
+    monkeypatch.setattr(parquet.ParquetFile, "iter_batches", None)
     with pytest.raises(InputError, match="459 values is past the limit"):
         load_demonstrations(root, ARM)
     data.write_text("version https://git-lfs.github.com/spec/v1\n")
