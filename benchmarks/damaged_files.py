@@ -1,6 +1,6 @@
 """What each library alone makes of a damaged file, beside what `load_demonstrations` does.
 
-This is why the readers check a file before they give it to NumPy, zarr, mcap or rosbags.
+This is why the readers check a file before they give it to NumPy, zarr, h5py, pyarrow or the like.
 """
 
 import json
@@ -12,17 +12,29 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import h5py
 import numpy as np
+import tensorstore
 import zarr
 from mcap.reader import NonSeekingReader
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
+from pyarrow import parquet
 from rosbags import rosbag1
 
-from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core import (
+    Demonstrations,
+    InputError,
+    load_demonstrations,
+    load_task,
+    save_lerobot,
+)
 from phaseformer_core.datasets.notes import Notes
 from phaseformer_core.datasets.rosbag.serialisation import typestore
 from phaseformer_core.datasets.rosbag.storage import read_messages
+
+sys.path.append(str(Path(__file__).parents[1] / "test/datasets"))
+from tabular import write_zarr_3
 
 STATES = np.random.default_rng(0).normal(size=(3000, 5))
 ARRAYS = {"state": STATES, "action": STATES[:, :2], "episode_ends": np.array([3000])}
@@ -77,6 +89,27 @@ def zarr_with_pickle(folder: Path) -> Path:
     return path
 
 
+def zarr_3_without_chunk(folder: Path) -> Path:
+    ((path := write_zarr_3(folder / "a.zarr3", ARRAYS, 1000)) / "data/state/c/1/0").unlink()
+    return path
+
+
+def partial_hdf5(folder: Path, rows: int = len(STATES)) -> Path:
+    with h5py.File(path := folder / "a.hdf5", "w") as file:
+        states = file.create_dataset("data/demo_0/obs/state", (rows, 5), "f8", chunks=(1000, 5))
+        states[:1000] = STATES[:1000]
+        file.create_dataset("data/demo_0/actions", (rows, 2), "f8")[:1] = 0
+    return path
+
+
+def parquet_with_changed_value(folder: Path) -> Path:
+    demos = Demonstrations(*ARRAYS.values(), 10)
+    save_lerobot(demos, path := folder / "a.lerobot", load_task("pusht"))
+    (file,) = path.glob("data/*/*")
+    file.write_bytes(file.read_bytes().replace(STATES[9, 4].tobytes(), np.float64(7).tobytes(), 1))
+    return path
+
+
 def write_mcap(folder: Path, contents: list[bytes], compression: CompressionType) -> Path:
     with (path := folder / "a.mcap").open("wb") as file:
         writer = McapWriter(file, compression=compression)
@@ -112,6 +145,10 @@ CASES: dict[str, Callable[[Path], Path]] = {
     "zarr, a chunk missing": zarr_without_chunk,
     "zarr, a chunk 9 bytes short": zarr_with_cut_chunk,
     "zarr with a pickle codec": zarr_with_pickle,
+    "zarr 3, a chunk missing": zarr_3_without_chunk,
+    "HDF5, an array partly written": partial_hdf5,
+    "HDF5, an array declared as 1 GB": lambda folder: partial_hdf5(folder, HUGE // 40),
+    "Parquet with checksums, a value changed": parquet_with_changed_value,
     "MCAP, cut in its first chunk": cut_mcap,
     "MCAP chunk that unpacks to 1 GB": huge_mcap,
     "ROS 1 chunk that unpacks to 1 GB": huge_ros1,
@@ -124,6 +161,14 @@ def by_library(path: Path) -> np.ndarray | int:
         return np.load(path, allow_pickle=False)["state"]
     if path.suffix == ".zarr":
         return zarr.open_group(str(path), "r")["data/state"][:]
+    if path.suffix == ".zarr3":
+        spec = {"driver": "zarr3", "kvstore": f"file://{path}/data/state"}
+        return tensorstore.open(spec).result().read().result()
+    if path.suffix == ".hdf5":
+        with h5py.File(path) as file:
+            return file["data/demo_0/obs/state"][()]
+    if path.suffix == ".lerobot":
+        return np.array(parquet.read_table(path / "data")["observation.state"].to_pylist())
     if path.suffix == ".bag":
         with rosbag1.Reader(path) as reader:
             return sum(1 for _ in reader.messages())
@@ -133,7 +178,7 @@ def by_library(path: Path) -> np.ndarray | int:
 
 
 def by_reader(path: Path) -> np.ndarray | int:
-    if path.suffix in (".npz", ".zarr"):
+    if path.suffix not in (".bag", ".mcap"):
         return load_demonstrations(path, "pusht").states
     return sum(1 for _ in read_messages(path, lambda *_: True, Notes()))
 

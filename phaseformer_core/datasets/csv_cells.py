@@ -11,12 +11,12 @@ from typing import NamedTuple
 from ..errors import InputError
 from .notes import Notes
 from .parse_errors import DamagedFile, parsing
-from .size_limits import MAX_COLUMNS, MAX_CSV_BYTES, MAX_VALUES, check_size
+from .size_limits import MAX_COLUMN_NAME, MAX_COLUMNS, MAX_CSV_BYTES, MAX_VALUES, check_size
 
 END = "\0"  # of a cell, in a column's text
 _DELIMITERS = "\t;|, "  # The comma comes late, since it may be a decimal one.
 _COMMENT = re.compile(r"\s*(#|%|//)\s*")
-_NUMBER = re.compile(r"\s*'?[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
+_NUMBER = re.compile(r"\s*'?[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
 _UNIT = re.compile(r"[(\[]?(-?|[cmnuµ]?[ms]|sec|rad|deg|°)(/s)?[)\]]?")
 _PREAMBLE = 200  # rows that may come before the data
 _BLOCK = 4096  # rows that are held as separate strings
@@ -60,7 +60,7 @@ def _decode(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     check_size(path, path.stat().st_size, MAX_CSV_BYTES, "bytes")
-    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+    encodings = ["utf_8", "utf_16", "cp1252"]
     # Numbers are no language, so they must not be judged as one.
     best = from_bytes(
         path.read_bytes(), cp_isolation=encodings, threshold=10, enable_fallback=False
@@ -103,7 +103,8 @@ def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]] |
     units = rows.pop() if rows and _are_units(rows[-1]) else []
     if not rows:
         return None
-    first, *others = _trimmed(header := rows[-1])
+    header = rows[-1]
+    first, *others = (cell[:MAX_COLUMN_NAME] for cell in _trimmed(header))
     marker = _COMMENT.match(first)
     names = [first[marker.end() :] if marker else first, *others]
     if header[0].strip() == "#" and len(names) > width:  # `# t x y`, split at its spaces

@@ -8,6 +8,7 @@ MAX_BAG_RETURNS = 25_000_000  # laser returns kept of one topic of a bag; more a
 MAX_LABELS = 1_000_000  # route names in an npz file
 MAX_CHUNKS = 100_000  # of one zarr array
 MAX_COLUMNS = 4096  # of a table
+MAX_COLUMN_NAME = 256  # characters that are read of it
 MAX_ARRAY_WIDTH = 512  # a wider vector is a scan or an embedding, and is passed over
 MAX_EPISODES = 100_000  # of a table
 MAX_CSV_BYTES = 256 * 2**20

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...task import DataUnits
 from ..demonstrations import EpisodeLabel
+from ..size_limits import MAX_COLUMN_NAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def columns_of(
     array: str, values: np.ndarray, names: Sequence[str], is_action: bool
 ) -> list[Column]:
     """The columns of a (rows, width) array. They are numbered unless each has its own name."""
-    width = values.shape[1]
+    width, names = values.shape[1], [name[:MAX_COLUMN_NAME] for name in names]
     if not len(names) == len(set(names)) == width:
         names = [str(index) for index in range(width)]
     return [Column(name, values[:, index], array, is_action) for index, name in enumerate(names)]
