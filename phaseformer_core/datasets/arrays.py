@@ -47,7 +47,7 @@ def check_array(
 def task_by_widths(arrays: Sequence[np.ndarray], source: object) -> str:
     """The one shipped task whose states and actions are as wide as the first two arrays."""
     widths = arrays[0].shape[1:] + arrays[1].shape[1:]
-    tasks = map(load_task, shipped("task"))
+    tasks = (load_task(name, with_simulator=False) for name in shipped("task"))
     fitting = [task.name for task in tasks if (task.state_size, task.action_size) == widths]
     if len(fitting) != 1:
         choices = f" ({', '.join(fitting)} would all fit)" if fitting else ""

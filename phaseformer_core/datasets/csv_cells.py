@@ -14,6 +14,7 @@ from .parse_errors import DamagedFile, parsing
 from .size_limits import MAX_COLUMN_NAME, MAX_COLUMNS, MAX_CSV_BYTES, MAX_VALUES, check_size
 
 END = "\0"  # of a cell, in a column's text
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # by preference; the first needs its byte-order mark
 _DELIMITERS = "\t;|, "  # The comma comes late, since it may be a decimal one.
 _COMMENT = re.compile(r"\s*(#|%|//)\s*")
 _NUMBER = re.compile(r"\s*'?[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
@@ -60,11 +61,11 @@ def _decode(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     check_size(path, path.stat().st_size, MAX_CSV_BYTES, "bytes")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    # Numbers are no language, so they must not be judged as one.
-    best = from_bytes(
-        path.read_bytes(), cp_isolation=encodings, threshold=10, enable_fallback=False
-    ).best()
+    # Numbers are no language, so how much an encoding's text looks like one must not count.
+    readings = from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False
+    )
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if best is None or END in (text := str(best).rstrip(END + "\x1a")):
         raise DamagedFile(f"{path}: is not text; save it as CSV in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{BYTE ORDER MARK}", "")

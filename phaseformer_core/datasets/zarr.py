@@ -90,7 +90,8 @@ def _read_format_3(folder: Location, source: str) -> np.ndarray:
     """
     import tensorstore
 
-    store = tensorstore.KvStore.open("memory://").result()
+    context, spec = tensorstore.Context(), {"driver": "zarr3", "kvstore": "memory://"}
+    store = tensorstore.KvStore.open("memory://", context=context).result()
     store["zarr.json"] = text = _read_file(folder / "zarr.json", _MAX_HEADER, source)
     header = json.loads(text)
     if unknown := {codec["name"] for codec in header["codecs"]} - _CODECS:
@@ -102,7 +103,7 @@ def _read_format_3(folder: Location, source: str) -> np.ndarray:
     naming = header["chunk_key_encoding"]
     start, separator = (["c"], "/") if naming["name"] == "default" else ([], ".")
     separator = naming.get("configuration", {}).get("separator", separator)
-    array = tensorstore.open({"driver": "zarr3"}, kvstore=store, read=True).result()
+    array = tensorstore.open(spec, context=context, read=True).result()
     for index in np.ndindex(_chunk_counts(source, header["shape"], chunks, dtype)):
         key = separator.join([*start, *map(str, index)])
         # A shard also holds an index, and a header for each of its chunks.

@@ -58,6 +58,7 @@ def test_spreadsheets(tmp_path_factory, encoding, newline, marks, above, right, 
     "text",
     [
         "# " + CLEAN,
+        csv_text(COLUMNS).replace(",w", ",ωz"),
         "%time,field.x,field.y,field.theta,cmd_vel.linear.x,cmd_vel.angular.z,route\n" + BODY,
         "# " + csv_text(COLUMNS).replace(",", "  "),
         "Time [s],Base X (m),Base Y (m),Heading,Speed,Yaw Rate,Route\n" + BODY,

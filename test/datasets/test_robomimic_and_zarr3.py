@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from tabular import lift, task_of, waves, write_robomimic, write_zarr_3
 
-from phaseformer_core import InputError, load_demonstrations
+from phaseformer_core import InputError, load_demonstrations, load_task
 
 DEMOS = [lift(20 + number, number) for number in range(11)]
 ENTITIES = {
@@ -59,7 +59,7 @@ def test_other_hdf5_files_are_told_what_they_lack(tmp_path):
 def test_zarr_3_in_a_folder_and_in_a_zip(tmp_path, is_sharded):
     root = write_zarr_3(tmp_path / "a.zarr", ARRAYS, is_sharded=is_sharded)
     for path in root, shutil.make_archive(tmp_path / "a", "zip", tmp_path, "a.zarr"):
-        demos = load_demonstrations(path)
+        demos = load_demonstrations(path, load_task("pusht", with_simulator=False))
         assert np.array_equal(demos.states, ARRAYS["state"])
         assert np.array_equal(demos.actions, ARRAYS["action"]) and len(demos) == 2
 

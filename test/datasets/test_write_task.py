@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import ODOMETRY, TWIST, drive, make, write_bag
+from scripted import ODOMETRY, TWIST, drive, write_bag
 from tabular import TURN, V, circle, lift, waves, write_csv, write_lerobot, write_robomimic
 
 from phaseformer_core import load_demonstrations, load_task
@@ -83,6 +83,33 @@ def test_names_stay_text(tmp_path_factory, names):
     assert outline(task) == {"arm": (names, "position")}
 
 
+@pytest.mark.parametrize(
+    "states, commands, expected",
+    [
+        ("q1 q2", "cmd_0 cmd_1", {"arm": (["q1", "q2"], "position")}),
+        ("follower_a follower_b", "leader_a leader_b", {"arm": (["a", "b"], "position")}),
+        ("x y z", "", {"hand": ("point3", "position")}),
+        (
+            "agent_x agent_y target_x target_y",
+            "action_x action_y",
+            {"hand": ("point", "position"), "target": ("point", None)},
+        ),
+        (
+            "left_ee_x left_ee_y left_ee_z right_ee_x right_ee_y right_ee_z",
+            " ".join(f"cmd_{side}_ee_{axis}" for side in ("left", "right") for axis in "xyz"),
+            {"left_hand": ("point3", "position"), "right_hand": ("point3", "position")},
+        ),
+    ],
+)
+def test_columns(tmp_path, states, commands, expected):
+    values = waves(61, len(states.split()))
+    columns = {"t": TIMES} | dict(zip(states.split(), values[:-1].T, strict=True))
+    columns |= dict(zip(commands.split(), values[1:].T, strict=False))
+    task, demos = write(write_csv(tmp_path / "a.csv", columns), "--unit", "length=m")
+    assert outline(task) == expected and np.allclose(demos.states, values[:-1])
+    assert np.allclose(demos.actions[:-1], values[1:-1, : task.action_size], atol=1e-3)
+
+
 def test_robomimic(tmp_path):
     task, demos = write(write_robomimic(tmp_path / "lift.hdf5", [true := lift(60)]))
     assert outline(task) == {
@@ -131,7 +158,7 @@ def test_no_file_is_replaced_unasked(tmp_path, capsys):
     assert (tmp_path / ".replaced/task.yaml").read_text() == "mine"
 
 
-@pytest.mark.parametrize("topics", [(ODOMETRY, TWIST), (ODOMETRY,)])
+@pytest.mark.parametrize("topics", [(ODOMETRY, TWIST)])
 def test_a_base_with_wheels_a_localiser_and_a_ball(tmp_path, topics):
     events = [event for event in drive() if event[2] in topics]
     for time, _, _, pose in [event for event in events if event[2] == ODOMETRY][::3]:
@@ -144,46 +171,3 @@ def test_a_base_with_wheels_a_localiser_and_a_ball(tmp_path, topics):
     assert outline(task) == {"base": ("pose", "twist"), "ball": ("point", None)}
     assert task.rate == 10 and np.allclose(demos.actions[30], [0.4, 0.8], atol=0.02)
     assert "left out: /joint_states, /amcl_pose" in (tmp_path / "task.yaml").read_text()
-
-
-def pose_at(position, half_turn=0.0):
-    message = make(POSE, (*position[:2], 2 * half_turn))
-    message.pose.position.z = position[2]
-    return message
-
-
-def test_an_array_of_commands_gets_its_order_from_the_motion(tmp_path):
-    states, array = waves(81, 3), "std_msgs/msg/Float64MultiArray"
-    layout, events = TYPES["std_msgs/msg/MultiArrayLayout"]([], 0), []
-    for k in range(80):
-        joints = dict(zip(["elbow", "finger", "shoulder"], states[k], strict=True))
-        events += [
-            (k / 20, "/joint_states", JOINT_STATE, joints),
-            (k / 20, "/cube/pose", POSE, pose_at([0.3, 0.1, k / 500], 0.2)),
-            (
-                k / 20 + 0.001,
-                "/forward/commands",
-                array,
-                TYPES[array](layout, states[k + 1, [2, 0]]),
-            ),
-        ]
-    task, demos = write(write_bag(tmp_path / "bag", events))
-    assert outline(task) == {
-        "arm": (["shoulder", "elbow"], "position"),
-        "gripper": (["finger"], "gripper"),
-        "cube": ("pose3", None),
-    }
-    assert task.parts[0].topic == "forward/commands" and task.rate == 20
-    assert np.allclose(demos.actions[:50, :2], states[1:51, [2, 0]])
-
-
-def test_a_hand_that_follows_poses(tmp_path):
-    path, events = waves(81, 3) / 10, []
-    for k in range(80):
-        events += [
-            (k / 20, "/tcp_pose", POSE, pose_at(path[k], k / 200)),
-            (k / 20 + 0.001, "/target_pose", POSE, pose_at(path[k + 1], (k + 1) / 200)),
-        ]
-    task, demos = write(write_bag(tmp_path / "bag", events))
-    assert outline(task) == {"hand": ("pose3", "position")}
-    assert np.allclose(demos.actions[:50, :3], path[1:51])

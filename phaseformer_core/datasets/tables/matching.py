@@ -16,6 +16,7 @@ from .names import (
     as_axis,
     as_joint,
     is_command,
+    joint_name,
     own_words,
     standard_names,
 )
@@ -147,7 +148,8 @@ class _Matcher:
         """The one array with no names that is just as wide as these roles together."""
         arrays = defaultdict(list)
         for column in self._table.columns:
-            if column.is_action is is_action and (number := _NUMBERED.fullmatch(column.name)):
+            number = _NUMBERED.fullmatch(column.name if column.array else joint_name(column))
+            if number and is_command(column) == is_action:
                 arrays[column.array, number[1]].append(column)
         fitting = [a for a in arrays.values() if len(a) == sum(map(len, axes.values()))]
         if len(fitting) != 1:
@@ -186,7 +188,8 @@ class _Matcher:
             owner: dict(zip(axes, choices.values(), strict=True))
             for owner, choices in self._find(entity, [places], False).items()
         }
-        commands = {o: c for o, c in (renamed | speeds).items() if o.is_command}
+        commands = {o: c for o, c in speeds.items() if o.is_command}
+        commands = commands or {o: c for o, c in renamed.items() if o.is_command}
         return commands or {
             o: c for o, c in speeds.items() if o.words in ((), own_words(part.name))
         }

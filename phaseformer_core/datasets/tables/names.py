@@ -28,7 +28,7 @@ _ROTATION = _set("q quat quaternion orientation ori rotation rot")
 OTHER = _set("effort torque force wrench current acc accel acceleration covariance cos sin error")
 _FILLER = _set(
     "observation observations obs state states field data pose pos position positions point "
-    "transform translation measured actual"
+    "transform translation measured actual follower"
 )
 _UNIT_WORDS = _set("m cm mm ft deg degrees rad radians s ms us ns mps radps dps")
 _JOINT_UNITS = _set("mm deg degrees rad radians")  # `joint_s` is a Motoman's first joint

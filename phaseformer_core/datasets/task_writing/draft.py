@@ -5,9 +5,9 @@ from itertools import chain, count
 
 from ...spaces import SPACES
 from ...task import Entity
-from ..tables.names import RATES, words
+from ..tables.names import COMMAND, RATES, own_words, words
 from .joint_groups import LIKELY, group_joints, is_gripper, is_wheel, name_values
-from .signals import Signal, median_fit
+from .signals import GOALS, Signal, median_fit
 
 _BASE = {"base", "odom", "odometry", "robot", "cart", "vehicle", "amcl"}
 _HAND = {"hand", "ee", "eef", "tcp", "tool", "tool0", "effector", "flange", "gripper", "current"}
@@ -123,16 +123,16 @@ class Draft:
         return sorted(places, key=lambda s: (s not in self._chosen, not _is_robot(s)))
 
     def _command_place(self, command: Signal) -> None:
-        places = self._places()
-        own = [state for state in places if command.topic and state.topic == command.topic]
-        if any(self.entities[name].space.is_spatial for name in self.kinds):
-            places = []  # A second command is the same robot's, unless it is named like another.
+        places, name = self._places(), _owner(command)
+        own = [state for state in places if name and _owner(state) == name]
+        is_second = any(self.entities[name].space.is_spatial for name in self.kinds)
         if command.has("x", "y"):
-            self._command_point(command, own or places)
-        elif command.uses(*command.tracks) and (state := next(iter(own or places), None)):
-            self._add_velocity(
-                state, command, {axis for axis in command.tracks if command.uses(axis)}
+            self._command_point(
+                command, own or [s for s in places if _is_robot(s) or not is_second]
             )
+        # A second twist is the same robot's, unless it is named like another.
+        elif command.uses(*command.tracks) and (states := own if is_second else own or places):
+            self._add_velocity(states[0], command, set(filter(command.uses, command.tracks)))
 
     def _command_point(self, command: Signal, places: list[Signal]) -> None:
         """A target or a velocity that one of `places` follows."""
@@ -167,7 +167,8 @@ class Draft:
             self._add_place(state, "point", "velocity", command)
 
     def _add_place(self, state: Signal, space: str, kind: str, command: Signal | None) -> None:
-        name = "base" if SPACES[space].angles else "hand"
+        side = [word for word in words(state.topic) if word in ("left", "right")]
+        name = "base" if SPACES[space].angles else "_".join([*side[:1], "hand"])
         self._add(name, Entity(space, state.topic, tf_frame=state.tf_frame), state, kind, command)
 
     def _find_robot(self) -> None:
@@ -193,7 +194,9 @@ class Draft:
 
     def _add_objects(self) -> None:
         is_3d = not any(self.entities[name].space.lengths == 2 for name in self.kinds)
-        for state in self._places():
+        # A target that nothing follows is a place to bring something to.
+        goals = [s for s in self.unused if s.has("x", "y") and GOALS & set(words(s.topic))]
+        for state in dict.fromkeys(self._places() + goals):
             if state in self._chosen or not _is_robot(state):
                 name = "_".join(w for w in words(state.topic) if w not in _TYPES)
                 space = _space(state, is_3d and state.has("z"))
@@ -201,6 +204,11 @@ class Draft:
         for state in self.unused:
             if state.is_joints and not state.is_command and _SCENE & set(words(state.topic)):
                 self._add(state.topic, Entity("vector", joints=tuple(state.tracks)), state)
+
+
+def _owner(signal: Signal) -> list[str]:
+    """The words that the topics of a state and of its command share, such as `left`."""
+    return [word for word in own_words(signal.topic) if word not in COMMAND | {"current"}]
 
 
 def _is_robot(state: Signal) -> bool:
@@ -211,7 +219,7 @@ def _is_3d(state: Signal) -> bool:
     """Whether it rises by a tenth of its way along the floor, or is named like a hand."""
     if state.is_odometry or not state.has("z"):
         return False
-    return state.spread("z") > 0.1 * state.spread("x", "y") or bool(_HAND & set(words(state.topic)))
+    return bool(state.spread("z") > 0.1 * state.spread("x", "y") or _HAND & set(words(state.topic)))
 
 
 def _is_oriented(signal: Signal, is_3d: bool) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..rosbag.track import Track
 
+GOALS = {"target", "goal"}  # words for a command, or for a place that is observed
 RESPONSE = 0.2  # s in which a command shows in the motion
 
 

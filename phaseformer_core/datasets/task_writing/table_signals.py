@@ -10,7 +10,7 @@ from ..tables.matching import Owner, by_owner, listed
 from ..tables.names import OTHER, SPEED, TWIST, as_axis, as_joint, joint_name, words
 from ..tables.table import Column, Table
 from ..tables.timeline import split_rows, track_of
-from .signals import Signal
+from .signals import GOALS, Signal
 
 _COUNTERS = {"frame", "step", "index", "seq", "id", "row", "sample", "tick", "reward", "done"}
 _CLOCKS = {"time", "timestamp", "stamp", "date"}
@@ -43,7 +43,7 @@ def table_signals(table: Table, times: np.ndarray) -> list[Signal]:
     for owner, has in by_owner((c, as_axis(c)) for c in table.columns).items():
         places = {axis: columns[0] for axis, columns in has.items() if axis not in TWIST}
         speeds = {axis: columns[0] for axis, columns in has.items() if axis in TWIST}
-        topic = "_".join(owner.plain if owner.is_command else owner.words)
+        topic = "_".join(owner.words if GOALS & set(owner.words) else owner.plain)
         if places.keys() >= {"x", "y"}:
             signals.append(signal(topic, places, False, owner.is_command, None))
             used |= set(places.values())
