@@ -1,5 +1,6 @@
 """How the CPU time of reading tables, writing a task and exporting grows with the data."""
 
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -51,9 +52,14 @@ def jobs(folder: Path, episodes: int) -> dict[str, Callable[[], object]]:
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:
-    began = time.process_time()
+    """With those of the processes that it starts."""
+
+    def used() -> float:
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    began = used()
     job()
-    return time.process_time() - began
+    return used() - began
 
 
 def main() -> None:

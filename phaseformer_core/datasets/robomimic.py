@@ -1,10 +1,13 @@
 """robomimic's HDF5: `data/demo_N/actions` and `data/demo_N/obs/KEY`. Images are not read."""
 
 import json
+import pickle
 import re
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +27,6 @@ from .size_limits import (
 from .tables.reader import TableReader
 from .tables.table import Column, Table, columns_of
 
-if TYPE_CHECKING:
-    import h5py
-
 ACTIONS = "actions"
 _POINT, _QUATERNION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")  # in robosuite's order
 #: The values that each of robosuite's Cartesian controllers takes, as changes of the hand's pose.
@@ -34,7 +34,8 @@ _CONTROLLERS = {
     "OSC_POSE": ("vx", "vy", "vz", "wx", "wy", "wz"),
     "OSC_POSITION": ("vx", "vy", "vz"),
 }
-_SAFE_FILTERS = {1, 2, 3, 32000}  # gzip, shuffle, Fletcher and LZF; others load a plugin
+_LIMITS = {"values": MAX_VALUES, "columns": MAX_COLUMNS, "episodes": MAX_EPISODES}
+_LIMITS |= {"chunks": MAX_CHUNKS, "width": MAX_ARRAY_WIDTH}
 
 
 class RobomimicReader(TableReader):
@@ -45,13 +46,10 @@ class RobomimicReader(TableReader):
         return path.suffix.lower() in (".hdf5", ".h5") and path.is_file()
 
     def table(self, files: Files, asked: Mapping[str, str], notes: Notes) -> Table:
-        import h5py
-
         path = files[0]
-        with parsing(path, "HDF5 file"), h5py.File(path, "r", locking=False) as file:
-            demos = _demos(path, file)
-            arrays, lengths = _read_arrays(path, demos)
-            settings = json.loads(file["data"].attrs.get("env_args", "{}")).get("env_kwargs", {})
+        with parsing(path, "HDF5 file"):
+            arrays, lengths, described = _read_apart(path)
+            settings = json.loads(described).get("env_kwargs", {})
             rate = float(settings.get("control_freq", 0))
             actions = _action_names(settings.get("controller_configs") or {}, arrays)
         columns = [c for key, values in arrays.items() for c in _columns(key, values, actions)]
@@ -63,81 +61,28 @@ class RobomimicReader(TableReader):
         return Table(path, columns, episodes, clock, units=units, rate=max(rate, 0))
 
 
-def _members(group: "h5py.Group", kind: type) -> dict[str, "h5py.HLObject"]:
-    """Links are not followed, since they may lead to other files."""
-    import h5py
-
-    names = (name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink))
-    return {name: member for name in names if isinstance(member := group[name], kind)}
-
-
-def _demos(path: Path, file: "h5py.File") -> list["h5py.Group"]:
-    """In the order of their numbers."""
-    import h5py
-
-    data = _members(file, h5py.Group).get("data")
-    check_size(path, len(data or ()), MAX_EPISODES, "episodes")
-    groups = _members(data, h5py.Group) if data else {}
-    numbers = {name: int(found[1]) for name in groups if (found := re.match(r"demo_(\d+)", name))}
-    if not numbers:
-        raise InputError(f"{path}: has no `data/demo_N`; of HDF5 files, only robomimic's are read")
-    return [groups[name] for name in sorted(numbers, key=numbers.__getitem__)]
-
-
-def _vectors(path: Path, demo: "h5py.Group") -> dict[str, "h5py.Dataset"]:
-    """The actions, and the observations that are a number or a vector at each step."""
-    import h5py
-
-    if (observed := _members(demo, h5py.Group).get("obs")) is None:
-        raise InputError(
-            f"{path}: `{demo.name}` has no `obs`; run robomimic's dataset_states_to_obs.py"
+def _read_apart(path: Path) -> tuple[dict[str, np.ndarray], list[int], str]:
+    """What `robomimic_worker.read_file` gives, from a process that may die of a damaged file."""
+    if find_spec("h5py") is None:
+        raise ModuleNotFoundError("No module named 'h5py'", name="h5py")
+    limits = _LIMITS | {"seconds": 10 + path.stat().st_size // 10**6}
+    worker = Path(__file__).with_name("robomimic_worker.py")
+    # Run as a script, it would take the csv.py beside it for the standard library's.
+    start = f"import runpy, sys; sys.path[:] = {[*map(str, sys.path)]!r}; "
+    start += f"runpy.run_path({str(worker)!r}, run_name='__main__')"
+    command = [sys.executable, "-c", start, str(path), json.dumps(limits)]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if result.returncode:
+        said = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(
+            said if result.returncode > 0 else "the HDF5 library crashed or hung on it"
         )
-    arrays = _members(observed, h5py.Dataset)
-    arrays |= {key: a for key, a in _members(demo, h5py.Dataset).items() if key == ACTIONS}
-    return {
-        key: array
-        for key, array in arrays.items()
-        if array.dtype.kind in "fiu"
-        and array.ndim in (1, 2)
-        and 0 < _width(array) <= MAX_ARRAY_WIDTH
-    }
-
-
-def _width(array: "h5py.Dataset") -> int:
-    return array.shape[1] if array.ndim == 2 else 1
-
-
-def _read_arrays(path: Path, demos: list["h5py.Group"]) -> tuple[dict[str, np.ndarray], list[int]]:
-    """(rows, width) for each key that every demonstration has, and the length of each of those."""
-    episodes, size = [], 0
-    for demo in demos:
-        arrays = _vectors(path, demo)
-        check_size(path, sum(map(_width, arrays.values())), MAX_COLUMNS, "columns")
-        check_size(path, size := size + sum(a.size for a in arrays.values()), MAX_VALUES, "values")
-        if len({len(array) for array in arrays.values()}) != 1:
-            raise InputError(f"{path}: the arrays of `{demo.name}` differ in length; make it again")
-        episodes.append({key: _read(path, array) for key, array in arrays.items()})
-    keys = [key for key in episodes[0] if all(key in episode for episode in episodes)]
-    joined = {key: np.concatenate([episode[key] for episode in episodes]) for key in keys}
-    return joined, [len(next(iter(episode.values()))) for episode in episodes]
-
-
-def _read(path: Path, array: "h5py.Dataset") -> np.ndarray:
-    """HDF5 would read other files that an array names, and give zeros for what was not written."""
-    source, options = f"{path}: `{array.name}`", array.id.get_create_plist()
-    filters = {options.get_filter(index)[0] for index in range(options.get_nfilters())}
-    if array.is_virtual or array.external or filters - _SAFE_FILTERS:
-        raise InputError(f"{source} needs another file or a plugin; save it plain, or with gzip")
-    is_whole = not array.size or array.id.get_storage_size() > 0
-    if array.chunks:
-        count = np.prod(np.ceil(np.divide(array.shape, array.chunks)))
-        check_size(source, count, MAX_CHUNKS, "chunks")
-        check_size(source, np.prod(array.chunks, dtype=float), MAX_VALUES, "values in a chunk")
-        is_whole = array.id.get_num_chunks() >= count
-    if not is_whole:
-        raise InputError(f"{source} was not written to its end; make the file again")
-    with np.errstate(invalid="ignore", over="ignore"):
-        return array[()].astype(float).reshape(len(array), _width(array))
+    kind, *answer = pickle.loads(result.stdout)
+    if kind == "size":
+        check_size(path, answer[0], limits[answer[1]], answer[1])
+    if kind != "arrays":
+        raise ValueError(*answer) if kind == "damaged" else InputError(f"{path}: {answer[0]}")
+    return tuple(answer)
 
 
 def _action_names(controller: Mapping[str, object], arrays: Mapping[str, np.ndarray]) -> list[str]:

@@ -18,12 +18,12 @@ ROUNDS = int(os.environ.get("PHASEFORMER_FUZZ_ROUNDS", 60))
 EVENTS = drive([(0.4, 0, 0), (1, 0.4, 0), (1, 0.4, 0.8), (0.4, 0, 0)], rate=10)
 
 
-def outcomes(file, path):
+def outcomes(file, path, rounds=ROUNDS):
     """What `path` loads as, each time that `file` is damaged and the damage is not refused."""
     random, whole = np.random.default_rng(0), file.read_bytes()
     # Most of a bag is padding and zero covariances, where a change would test nothing.
     places = np.flatnonzero(np.convolve(np.frombuffer(whole, np.uint8), np.ones(5), "same"))
-    for attempt in range(ROUNDS):
+    for attempt in range(rounds):
         content, at = bytearray(whole), random.choice(places)
         content[at] ^= random.integers(1, 256)
         file.write_bytes(whole[:at] if attempt % 4 == 0 else content)
@@ -92,5 +92,6 @@ def test_tables_and_zarr_3(tmp_path):
     hdf5 = write_robomimic(tmp_path / "a.hdf5", [demo], compression="gzip")
     for file, path in (text, text), (hdf5, hdf5), (lerobot / "meta/info.json", lerobot):
         first = load_demonstrations(path, TASK).states[0]
-        errors = [np.abs(demos.states[0] - first).max() for demos in outcomes(file, path)]
-        assert sum(error > 0.1 for error in errors) <= 0.1 * ROUNDS
+        rounds = ROUNDS // 10 if file == hdf5 else ROUNDS  # Each starts a process.
+        errors = [np.abs(demos.states[0] - first).max() for demos in outcomes(file, path, rounds)]
+        assert sum(error > 0.1 for error in errors) <= 0.1 * rounds

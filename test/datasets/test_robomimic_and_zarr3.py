@@ -47,6 +47,14 @@ def test_hdf5_arrays_that_cannot_be_trusted(tmp_path, options, cause):
         load_demonstrations(tmp_path / "a.hdf5", LIFT)
 
 
+def test_a_file_that_crashes_the_hdf5_library_is_refused(tmp_path):
+    content = bytearray((path := write_robomimic(tmp_path / "a.hdf5", DEMOS[:1])).read_bytes())
+    content[content.index(b"env_args") + 17] = 38  # in the type of that text
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="not a readable HDF5 file"):
+        load_demonstrations(path, LIFT)
+
+
 def test_other_hdf5_files_are_told_what_they_lack(tmp_path):
     with pytest.raises(InputError, match="no `obs`.*dataset_states_to_obs"):
         load_demonstrations(write_robomimic(tmp_path / "a.h5", [{"actions": waves(9, 7)}]), LIFT)
