@@ -100,6 +100,7 @@ def read_file(path: str, limits: Limits) -> tuple[dict[str, np.ndarray], list[in
 def main(path: str, limits: Limits) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (limits["seconds"],) * 2)
+    answer: tuple[object, ...]
     try:
         answer = ("arrays", *read_file(path, limits))
     except Refusal as refusal:

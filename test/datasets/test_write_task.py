@@ -149,6 +149,19 @@ def test_joints_need_no_unit_but_rows_need_a_rate(tmp_path, capsys):
     assert np.allclose(demos.states, states)
 
 
+def test_a_topic_chooses_between_two_poses(tmp_path, capsys):
+    true = circle(TIMES)
+    columns = {"t": TIMES, "v": true["v"], "w": true["w"]}
+    for name, shift in ("odom", 0), ("mocap", 5):
+        columns |= {f"{name}_x_m": true["x"] + shift, f"{name}_y_m": true["y"]}
+        columns |= {f"{name}_yaw": true["yaw"]}
+    data = write_csv(tmp_path / "a.csv", columns)
+    task, demos = write(data, "--topic", "base=mocap")
+    assert list(task.entities) == ["base"] and np.allclose(demos.states[:, 0], true["x"] + 5)
+    assert main(["inspect", str(data), "--topic=base=gps", f"--write-task={tmp_path}/b.yaml"]) == 2
+    assert "no state or command `gps`" in capsys.readouterr().err
+
+
 def test_no_file_is_replaced_unasked(tmp_path, capsys):
     root, _ = arm_set(tmp_path / "set", ["a", "b"])
     (path := tmp_path / "task.yaml").write_text("mine")

@@ -139,9 +139,9 @@ class Scales:
         poses = poses[np.isfinite(poses).all(axis=1)]
         if unit := _angle_by_travel(poses) or _angle_by_wrap(poses[:, 2]):
             return RADIANS[unit]
-        largest = np.abs(poses[:, 2]).max(initial=0)
-        if largest > (0 if self._is_strict else 2 * math.pi + 0.1):
-            raise _unknown_unit(self._table, yaw, "angle")
+        for column in (self._state[axis] for axis in EULER if axis in self._state):
+            if (np.abs(column.values) > (0 if self._is_strict else math.tau + 0.1)).any():
+                raise _unknown_unit(self._table, column, "angle")
         return 1.0
 
 

@@ -20,6 +20,7 @@ from ..parse_errors import UNREADABLE
 from ..rosbag.reader import BagReader
 from ..search import Dataset
 from ..tables.matching import ROW_ROLES, listed, match_columns
+from ..tables.names import own_words
 from ..tables.reader import TableReader
 from ..tables.table import Table
 from ..tables.units import Scales, Untold, seconds
@@ -95,6 +96,12 @@ def _first_draft(
             errors.append(error)
             continue
         chosen = [topic for role, topic in topics.items() if role not in (*ROW_ROLES, "scan")]
+        known = {own_words(signal.topic) for signal in survey.signals}
+        if unknown := [topic for topic in chosen if own_words(topic) not in known]:
+            raise InputError(
+                f"{dataset.path}: has no state or command `{unknown[0]}`; correct --topic. "
+                f"{survey.contents}"
+            )
         if (draft := Draft(survey.signals, chosen)).kinds:
             return draft, survey.table
         errors.append(
