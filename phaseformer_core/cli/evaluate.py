@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
         summaries.append({"protocol": protocol} | summarise(runs[-1], task))
         texts.append(describe(summaries[-1], rules if published else None))
 
-    is_animated = figures.shows_objects(task) or runs[0][0].people is not None
+    is_animated = figures.is_best_animated(task, runs[0][0])
     pictures = [picture, picture.with_suffix(".gif")] if is_animated else [picture]
     given = {k: v for k in (*DISTURBANCES, "max_speed") if (v := getattr(arguments, k)) is not None}
     kind = (simulator.task.simulator or {})["kind"]

@@ -91,6 +91,10 @@ class Simulator(ABC):
     def check(cls, task: Task) -> None:
         """Raise ValueError if it cannot simulate the task's entities and action."""
 
+    @classmethod  # noqa: B027
+    def require_installed(cls) -> None:
+        """Raise InputError if it is known, with no slow set-up, to lack a library."""
+
     def observe(self) -> np.ndarray | None:
         """What the sensors report of `state`, or None for a lost message."""
         return self.sensed

@@ -20,17 +20,25 @@ TO_MUJOCO, FROM_MUJOCO = [0, 1, 2, 6, 3, 4, 5], [0, 1, 2, 4, 5, 6, 3]  # its pos
 
 
 def build_world(path: Path, numbers: Mapping[str, ArrayLike]) -> "World":
+    return _import_world()(path, numbers)
+
+
+def _import_world() -> type["World"]:
     try:
         from .mujoco_world import World
     except ImportError as error:
         raise InputError(f"this simulator needs MuJoCo ({error}); pip install mujoco") from None
-    return World(path, numbers)
+    return World
 
 
 class MujocoSimulator(Simulator):
     """A world with a tracker, whose errors are in demonstrations too, and a scripted expert."""
 
     world: "World"
+
+    @classmethod
+    def require_installed(cls) -> None:
+        _import_world()
 
     @abstractmethod
     def lay_out(self, random: np.random.Generator) -> None:

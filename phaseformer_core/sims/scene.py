@@ -53,13 +53,18 @@ class Scene:
         return shapes + [Shape("obstacle", obstacle) for obstacle in self.obstacles]
 
     def moving_shapes(self, state: ArrayLike, people: np.ndarray | None = None) -> list[Shape]:
-        """The people, by default the scene's own, then the robot and the objects at `state`."""
+        """The people, by default the scene's own, then the robot and the objects at `state`.
+
+        A goal that is observed comes first.
+        """
         people, task = self.people if people is None else people, self.task
         shapes = [Shape("person", disc(radius) + (x, y)) for x, y, radius in people]
         for name, entity in task.entities.items():
             if entity.space.is_spatial:
                 role: Role = "object" if name in task.passive else "robot"
                 pose = entity.space.frame_of(np.asarray(state, float)[task.columns(name)], (0, 0))
+                if task.goal and name == task.goal.target:  # below whatever reaches it
+                    shapes.insert(0, Shape("goal", disc(task.goal.tolerance) + pose[:2]))
                 shapes += [Shape(role, placed(outline, pose)) for outline in self._outlines(name)]
         return shapes
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from phaseformer_core.errors import InputError
 from phaseformer_core.files import locate
 from phaseformer_core.robot.presets import Preset
+from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.task import Pose, Task, load_task
 
 SIM_NAMESPACE = "/phaseformer_sim"
@@ -102,6 +103,7 @@ def simulator_node(
             f"the policy is for {task.name}, whose entities or action differ from those of "
             f"{simulated.name}; run it with its own task"
         )
+    make_simulator(simulated).require_installed()
     return scope.node("sim_node", task=str(locate("task", world).resolve()), **parameters)
 
 

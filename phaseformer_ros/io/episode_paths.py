@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from phaseformer_core.datasets.demonstrations import EpisodeLabel
 from phaseformer_core.datasets.loading import load_demonstrations
 from phaseformer_core.errors import InputError
+from phaseformer_core.sims.scene3d import positions, traced_entity
 from phaseformer_core.task import Task
 
 from .markers import FRAME
@@ -29,7 +30,7 @@ _COLOURS = {
 
 class _Saved(NamedTuple):
     label: EpisodeLabel
-    path: np.ndarray  # (points, 2), in the task's units
+    path: np.ndarray  # (points, 3) m
 
 
 class EpisodePaths:
@@ -48,8 +49,8 @@ class EpisodePaths:
     def show(self, bags: Sequence[Path]) -> None:
         known = self._saved
         self._saved = {b: known[b] if b in known else self._read(b) for b in bags[-MOST_SHOWN:]}
-        if self._task.robot_part.entity.space.is_spatial:
-            self._publisher.publish(_markers(filter(None, self._saved.values()), self._task.unit))
+        if traced_entity(self._task):
+            self._publisher.publish(_markers(filter(None, self._saved.values())))
 
     def _read(self, bag: Path) -> _Saved | None:
         task = self._task
@@ -59,22 +60,23 @@ class EpisodePaths:
             self._node.get_logger().warning(f"{bag.name} is not shown: {error}")
             return None
         states = demos.over_phase(task, min(len(demos.states), MOST_POINTS))[0]
-        return _Saved(demos.labels[0], states[:, task.columns(task.robot)][:, :2])
+        name = traced_entity(task)
+        return _Saved(demos.labels[0], positions(task, name, states) if name else np.empty((0, 3)))
 
 
-def marked_paths(message: MarkerArray, namespace: str, unit: float) -> list[np.ndarray]:
-    """The (points, 2) paths of one namespace, in the task's units."""
+def marked_paths(message: MarkerArray, namespace: str) -> list[np.ndarray]:
+    """The (points, 3) paths of one namespace, in m."""
     lines = (m.points for m in message.markers if m.points and m.ns == namespace)
-    return [np.array([(point.x, point.y) for point in line]) / unit for line in lines]
+    return [np.array([(point.x, point.y, point.z) for point in line]) for line in lines]
 
 
-def _markers(episodes: Iterable[_Saved], unit: float) -> MarkerArray:
+def _markers(episodes: Iterable[_Saved]) -> MarkerArray:
     """Lines that replace any earlier ones."""
     markers = [Marker(action=Marker.DELETEALL)]
     for index, (label, path) in enumerate(episodes):
         namespace = CORRECTIONS if label.is_correction else DEMONSTRATIONS
         line = Marker(ns=namespace, id=index, type=Marker.LINE_STRIP, color=_COLOURS[namespace])
-        line.header.frame_id, line.scale.x = FRAME, 0.01 * float(np.ptp(path, axis=0).max()) * unit
-        line.points = [Point(x=x, y=y) for x, y in (path * unit).tolist()]
+        line.header.frame_id, line.scale.x = FRAME, 0.01 * float(np.ptp(path, axis=0).max())
+        line.points = [Point(x=x, y=y, z=z) for x, y, z in path.tolist()]
         markers.append(line)
     return MarkerArray(markers=markers)

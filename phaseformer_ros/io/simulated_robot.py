@@ -11,9 +11,10 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Empty
 
 from phaseformer_core.errors import InputError
-from phaseformer_core.messages import MESSAGE_TYPES, Message, write_header
+from phaseformer_core.messages import MESSAGE_TYPES, Message, command_type, write_header
 from phaseformer_core.messages.scan import FARTHEST, SCAN_TOPIC
 from phaseformer_core.robot.drivers import ODOMETRY
+from phaseformer_core.rotations import IDENTITY
 from phaseformer_core.sims.base import Simulator
 from phaseformer_core.task import Part, Task
 
@@ -21,6 +22,11 @@ from .discovery import CommandTopic, StateTopic, Topic, command_topics, message_
 from .markers import FRAME
 
 _POSE, _TWIST = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/Twist"
+#: The types that ros2_control's controllers take, by the last word of their topics.
+_CONTROLLER_INPUTS = {
+    "joint_trajectory": "trajectory_msgs/msg/JointTrajectory",
+    "commands": "std_msgs/msg/Float64MultiArray",
+}
 BASE, LASER = "base_link", "laser"  # frames
 
 #: Called with one part of an action and its values.
@@ -97,6 +103,8 @@ class _Output:
         task, message = self._simulator.task, self._message
         for name in self.topic.entities:
             state = observation[task.columns(name)]
+            if (first := task.entities[name].space.quaternion) and not state[first:].any():
+                state = np.append(state[:first], IDENTITY)  # All zeros would read as a lost track.
             self._type.write_state(message, state, task.entities[name], task.unit)
         if self._base:
             velocity = self._simulator.velocity[self._base.columns]
@@ -111,11 +119,18 @@ def _reaches(topic: Topic, publisher: Publisher, node_name: str) -> bool:
     return matched and node_name in (end.node_name for end in subscribers)
 
 
+def _taken_type(topic: CommandTopic) -> str:
+    """What a real driver would take on a topic of that name, or else the plainest that fits."""
+    named = _CONTROLLER_INPUTS.get(topic.topic.rpartition("/")[2])
+    usable = [name for name in topic.types if name != ODOMETRY]
+    return named if named in usable else usable[0]
+
+
 def subscribe_to_commands(node: Node, task: Task, callback: PartCallback, qos: QoSProfile) -> None:
-    """Take each part as the first message type that can carry it."""
+    """Take each topic in the type of `_taken_type`."""
 
     def subscribe(topic: CommandTopic) -> None:
-        message_type = MESSAGE_TYPES[topic.types[0]]
+        message_type = command_type(_taken_type(topic), topic.parts)
 
         def receive(message: Message) -> None:
             for part, values in message_type.read_parts(message, topic.parts, task.unit):

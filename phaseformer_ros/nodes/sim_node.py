@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -16,14 +17,16 @@ from phaseformer_core.evaluation.episodes import SETTLING, Episode, name_outcome
 from phaseformer_core.localisation.poses import compose_poses, frame_between, move_points
 from phaseformer_core.settings import Settings
 from phaseformer_core.sims.base import disturbed, make_simulator
+from phaseformer_core.sims.scene3d import scene3d_of
 from phaseformer_core.task import Part, load_task
 
 from ..io.discovery import Topic
 from ..io.markers import dots, markers, place, pose_of
+from ..io.markers3d import markers3d
 from ..io.qos import LATCHED, QUEUED, RELIABLE
 from ..io.simulated_robot import StatePublishers, subscribe_to_commands
 from ..io.subscriptions import TypedSubscription
-from ..io.truth import TOPIC, truth_of
+from ..io.truth import TOPIC, tally, truth_of
 from .policy_client import PolicyClient
 from .process import Ended, Every, Process, TickingNode, run
 
@@ -68,7 +71,8 @@ class SimNode(TickingNode):
         self._truths, self._seed = self.create_publisher(String, TOPIC, LATCHED), given.seed
         self._maps = TypedSubscription(Topic(self, "policy/markers"), self._hear_map, RELIABLE)
         self._seen: dict[str, Marker] = {}  # a new scan, and the policy's map
-        self._drawing_due = Every(0.05)
+        self._drawing_due, self._scene3d = Every(0.05), scene3d_of(task)
+        self._outcomes: Counter[str] = Counter()
         self._policy = PolicyClient(self, task, self._sensors)
         if given.lockstep:
             subscribe_to_commands(self, task, self._policy.receive, QoSProfile(depth=10))
@@ -86,6 +90,8 @@ class SimNode(TickingNode):
             outcomes = (self._watch_episode(process, number) for number in self._numbers())
         for number, outcome in enumerate(outcomes, 1):
             self.get_logger().info(f"episode {number}: {outcome}")
+            self._outcomes[outcome] += 1
+        self.get_logger().info(tally(self._outcomes))
 
     def episodes(self, process: Process) -> Iterator[Episode]:
         """In lockstep: the loop of offline evaluation, with the policy node as its controller."""
@@ -104,11 +110,12 @@ class SimNode(TickingNode):
         if not self._drawing_due():
             return
         if self._truths.get_subscription_count():
-            truth = truth_of(self._simulator, self._seed)
+            truth = truth_of(self._simulator, self._seed, dict(self._outcomes))
             self._truths.publish(String(data=msgspec.json.encode(truth).decode()))
         if is_drawn:
             self._maps.follow([MARKERS] * self.task.takes_scans)
-            drawn = markers(self._simulator.scene(), self._simulator.state)
+            state, world = self._simulator.state, self._scene3d
+            drawn = markers3d(world, state) if world else markers(self._simulator.scene(), state)
             self._markers.publish(MarkerArray(markers=[*drawn.markers, *self._seen.values()]))
             self._seen.clear()  # RViz keeps them, and they are large
 
