@@ -32,15 +32,21 @@ class View3D:
         self.scene, self._marker, self._level = scene, MARKER, 0.0
         self._floor: list[Solid] = []
         sample = states[np.linspace(0, len(states) - 1, min(len(states), SAMPLES)).astype(int)]
-        points = np.vstack([*map(self.extent, sample), *paths])
+        points = np.vstack([*map(self._extent, sample), *paths])
         if not scene.is_modelled:
             self._marker = max(MARKER, 0.025 * np.ptp(points, axis=0).max())
-            points = np.vstack([*map(self.extent, sample), *paths])
+            points = np.vstack([*map(self._extent, sample), *paths])
             self._floor, self._level = [_floor_below(points)], points[:, 2].min()
             points = np.vstack([points, corners(self._floor[0])])
         self.camera = Camera.showing(points, size, room)
 
-    def extent(self, state: np.ndarray) -> np.ndarray:
+    def holds(self, state: np.ndarray) -> bool:
+        """Whether all of it is in view, and no marker is below the floor."""
+        points = self._extent(state)
+        is_above = self.scene.is_modelled or points[:, 2].min() > self._level - 2 * self._marker
+        return bool(is_above) and self.camera.sees(points)
+
+    def _extent(self, state: np.ndarray) -> np.ndarray:
         """(n, 3) points that must be in view. A world's table may run out of it."""
         boxes = [corners(solid) for solid in self.scene.solids(state, self._marker)]
         kept = [box for box in boxes if box[:, 2].max() > 0 or not self.scene.is_modelled]

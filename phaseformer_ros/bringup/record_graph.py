@@ -74,7 +74,7 @@ def record_graph(options: RecordOptions) -> list[NodeSpec]:
         seed = random.randrange(2**24, 2**30)
         nodes.append(simulator_node(path, task, scope, seed=seed, teaching=True))
     if has_display() if options.viewer is None else options.viewer:
-        if not sim and task.robot_part.entity.space.is_spatial:  # the window moves no joints
+        if not sim and task.robot_part.entity.space.is_spatial:  # it moves no real joints
             nodes += watchdog_nodes(task, preset, scope)
         driving = viewer_driving(task, preset, sim, options.max_speed)
         nodes.append(scope.node("viewer_node", task=path, **driving, **laser))

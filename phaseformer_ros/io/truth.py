@@ -29,7 +29,7 @@ class Truth(msgspec.Struct, frozen=True):
 
     def odometry_frame(self, task: Task) -> Pose | None:
         """Where the odometry's zero now is in the world, if the wheels drift."""
-        if self.state == self.sensed or not task.robot_part.entity.space.is_oriented:
+        if self.state == self.sensed or not task.robot_part.entity.space.angles:
             return None
         return frame_between(
             *(pose[task.columns(task.robot)] for pose in (self.state, self.sensed))

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,12 +14,13 @@ from visualization_msgs.msg import MarkerArray
 
 from phaseformer_core.localisation.origin import anchor_of, robot_states, route_anchors
 from phaseformer_core.localisation.poses import compose_poses, frame_between, move_points
-from phaseformer_core.messages import Reading
+from phaseformer_core.messages import Message, MessageType, Reading
 from phaseformer_core.robot.route_state import RouteState
 from phaseformer_core.robot.supervisor import TIMEOUT
 from phaseformer_core.runtime.policy_file import Policy
 from phaseformer_core.settings import Positive
-from phaseformer_core.task import Pose
+from phaseformer_core.sims.scene3d import scene3d_of
+from phaseformer_core.task import Part, Pose
 
 from ..io.commands import CommandPublisher
 from ..io.discovery import CommandTopic
@@ -30,17 +33,23 @@ from ..io.recorder_status import Status
 from ..io.requests import MOVING, Requests
 from ..io.truth import TruthListener
 from ..viewer.controls import KEYS, Controls
+from ..viewer.hand_controls import hand_controls
 from ..viewer.naming import NameEntry, next_route
 from ..viewer.panel import (
     NAMING_KEYS,
     POLICY_KEYS,
     RECORDER_KEYS,
     Panel,
+    joint_values,
     policy_headline,
     recorder_headline,
+    score,
     warning,
 )
-from ..viewer.window import RouteDrawing, Window
+from ..viewer.plan_view import PlanView, RouteDrawing
+from ..viewer.planar_controls import PlanarControls
+from ..viewer.space_view import SpaceView
+from ..viewer.window import Window, WorldView
 from .process import LOST_CALL, TICK, Every, Process, TickingNode, run
 from .subject import task_and_policy
 
@@ -56,7 +65,7 @@ class Parameters(LaserParameters, frozen=True):
     task: str = ""
     policy: str = ""  # in place of `task`; its routes are drawn
     drive: bool = True
-    max_speed: Positive = 0.5  # m/s, in the top gear
+    max_speed: Positive | None = None  # m/s, in the top gear; by default a base's or a hand's
     max_turn_rate: Positive = 1.5  # rad/s
     stamp_commands: bool = False
 
@@ -66,22 +75,29 @@ class ViewerNode(TickingNode):
         super().__init__("viewer", **options)
         given = self.read_parameters(Parameters)
         task, policy = task_and_policy("viewer", given.task, given.policy)
-        part = self._part = task.robot_part  # the one that the window drives
-        is_planar = part.entity.space.is_spatial
-        self._task, self._window = task, Window(task)
+        self._task, self._part, self._window = task, task.robot_part, Window(task)
+        is_planar, scene = self._part.entity.space.lengths == 2, scene3d_of(task)
+        self._plan = PlanView(task)
+        self._view: WorldView = SpaceView(scene) if scene else self._plan
         self._routes = _drawings(policy) if policy and is_planar else []
-        self._window.show_routes(self._routes)
-        self._controls = Controls(task, given.max_speed, given.max_turn_rate, self._window.locate)
-        self._commands = None
-        if given.drive and is_planar:
-            topic = CommandTopic(self, task, [part])
-            self._commands = CommandPublisher(topic, task.unit, stamped=given.stamp_commands)
+        self._plan.show_routes(self._routes)
+        speeds = given.max_speed, given.max_turn_rate
+        self._controls: Controls = (
+            PlanarControls(task, *speeds, self._plan.locate)
+            if is_planar
+            else hand_controls(task, *speeds)
+        )
+        driven = self._controls.parts if given.drive else []
+        self._publishers = [
+            self._publisher([part for part in driven if part.topic == topic], given.stamp_commands)
+            for topic in dict.fromkeys(part.topic for part in driven)
+        ]
         anchor = anchor_of(policy) if policy else None
         self._anchors = route_anchors(policy) if policy and task.is_wheeled else {}
         scan_map = policy.scan_map if policy else None
         self._by_scans, self._match_due = scan_map is not None, Every(0.5)
         if scan_map:
-            self._window.show_map(scan_map.points())
+            self._plan.show_map(scan_map.points())
         self._observations = Observations(
             self, task, self._observe, anchor=anchor, by_scans=self._by_scans
         )
@@ -90,7 +106,7 @@ class ViewerNode(TickingNode):
         self._correction: Pose | None = None  # the latest that the policy's scans gave
         self._requests, self._entry = Requests(self, SERVICES, LOST_CALL), NameEntry()
         self._may_drive = given.drive
-        self._robot: np.ndarray | None = None
+        self._seed: int | None = None  # of the simulator's episode
         self._status: Status | None = None
         self._phase: float | None = None
         self._policy: RouteState | None = None
@@ -115,7 +131,7 @@ class ViewerNode(TickingNode):
             self._search()
         if time.monotonic() - self._drawn > TICK:  # from its end: a slow display must leave time
             self._show_world()
-            self._window.draw(self._panel())
+            self._window.draw(self._view, self._annotated(self._panel()))
             self._drawn = time.monotonic()
 
     def halt(self) -> None:
@@ -125,19 +141,40 @@ class ViewerNode(TickingNode):
         self._controls.release()
         while self._drive():
             time.sleep(TICK)
-        if self._commands:
-            self._commands.flush()
+        for publisher in self._publishers:
+            publisher.flush()
         pygame.quit()
+
+    def _publisher(self, parts: Sequence[Part], stamped: bool) -> CommandPublisher:
+        topic, stamped = CommandTopic(self, self._task, parts), stamped and self._part in parts
+        on_other = partial(self._hear_command, parts) if self._controls.listens else None
+        return CommandPublisher(topic, self._task.unit, on_other, stamped=stamped)
+
+    @property
+    def _can_drive(self) -> bool:
+        return bool(self._publishers and (self._truth.latest or not self._controls.needs_simulator))
 
     def _drive(self) -> bool:
         """Whether anything was sent."""
-        now = time.monotonic()
+        now, truth = time.monotonic(), self._truth.latest
         dt, self._ticked = min(now - self._ticked, 4 * TICK), now
-        robot = self._robot if now - self._observed < TIMEOUT else None
-        if not self._commands or (action := self._controls.command(robot, dt)) is None:
-            return False
-        self._commands.send(self._part, self._observations.fixed.to_robot(list(action), self._part))
-        return True
+        if truth and truth.seed != self._seed:
+            self._seed = truth.seed
+            self._controls.restart(truth.action)
+        state = self._state if now - self._observed < TIMEOUT else None
+        commands = self._controls.commands(state, dt) if self._can_drive else []
+        to_robot = self._observations.fixed.to_robot
+        for publisher in self._publishers:
+            for part, values in commands:
+                if part in publisher.topic.parts:
+                    publisher.send(part, to_robot(list(values), part))
+        return bool(commands)
+
+    def _hear_command(self, parts: Sequence[Part], message: Message, kind: MessageType) -> None:
+        for part, values in kind.read_parts(message, parts, self._task.unit) if message else ():
+            # One in another frame than the task's is no place to go on from.
+            if np.allclose(self._observations.fixed.to_robot(values, part), values):
+                self._controls.hear(part, values)
 
     def _handle(self, event: pygame.event.Event) -> None:
         if self._entry.text is not None and event.type == pygame.KEYDOWN:
@@ -169,8 +206,8 @@ class ViewerNode(TickingNode):
         laser_problem = self._laser.discover()
         is_recorded_by_scans = self._laser.is_expected and not self._routes
         self._problem = observations.discover(marked=not is_recorded_by_scans) or laser_problem
-        if self._commands:
-            self._problem = self._commands.discover(self._observations) or self._problem
+        for publisher in self._publishers if self._can_drive else ():
+            self._problem = publisher.discover(self._observations) or self._problem
         if self._status and not self.count_publishers("recorder/state"):
             self._problem, self._status, self._entry.text = "", None, None
         if self._policy and not self.count_publishers("policy/route_state"):
@@ -178,8 +215,7 @@ class ViewerNode(TickingNode):
 
     def _observe(self, observation: Reading) -> None:
         if math.isfinite(sum(observation.values)):
-            state, self._observed = np.array(observation.values), time.monotonic()
-            self._robot, self._state = state[self._part.state_columns], state
+            self._state, self._observed = np.array(observation.values), time.monotonic()
 
     def _show_world(self) -> None:
         """In the simulator's room if there is one, and otherwise in the policy's frame."""
@@ -190,43 +226,43 @@ class ViewerNode(TickingNode):
         if truth:
             state = np.array(truth.state)
             odometry = np.array(truth.odometry_frame(self._task) or odometry)
-            self._window.show_surroundings(truth.obstacles, truth.people)
+            self._plan.show_surroundings(truth.obstacles, truth.people)
             if self._correction and self._match_due():
-                self._window.place_policy(frame_between(odometry, self._correction))
+                self._plan.place_policy(frame_between(odometry, self._correction))
         elif self._by_scans:
             if not self._correction:
                 return
             odometry = np.array(self._correction)
             state[base] = compose_poses(odometry, state[base])
-        self._window.show_state(state)
+        self._view.show_state(state)
         if (scan := self._laser.feed.latest()) is not None:
-            self._window.show_scan(move_points(compose_poses(odometry, self._state[base]), scan))
+            self._plan.show_scan(move_points(compose_poses(odometry, self._state[base]), scan))
 
     def _hear_recorder(self, message: String) -> None:
         before, self._status = self._status, msgspec.json.decode(message.data, type=Status)
         states = {before and before.state, self._status.state}
         if before and len(states) > 1 and "correcting" not in states:
-            self._window.clear_trail()
+            self._view.clear_trail()
         if before and before.answer != self._status.answer:
             self._requests.refusal = ""
 
     def _hear_paths(self, message: MarkerArray) -> None:
-        paths = (marked_paths(message, ns, self._task.unit) for ns in (DEMONSTRATIONS, CORRECTIONS))
-        demonstrations, corrections = paths
+        demonstrations = marked_paths(message, DEMONSTRATIONS)
+        corrections = marked_paths(message, CORRECTIONS)
         # Demonstrations with scans are each in their own odometry until training joins them.
-        self._window.show_paths([] if self._by_scans else demonstrations, corrections)
+        self._view.show_paths([] if self._by_scans else demonstrations, corrections)
 
     def _hear_policy(self, message: String) -> None:
         policy = msgspec.json.decode(message.data, type=RouteState)
         if self._policy and policy.leg != self._policy.leg:
             self._requests.refusal = ""
             if not policy.resumed:
-                self._window.clear_trail()
+                self._view.clear_trail()
         if policy.driving:
             self._entry.text = None  # the keys must be free to pause and to take over
         self._correction = policy.correction or self._correction
         self._policy = policy
-        self._window.show_routes(self._routes, policy.chosen or policy.route)
+        self._plan.show_routes(self._routes, policy.chosen or policy.route)
 
     def _hear_phase(self, message: PhaseMessage) -> None:
         self._phase = message.vector.x if 0 <= message.vector.x <= 1 else None
@@ -244,20 +280,26 @@ class ViewerNode(TickingNode):
             keys.append(RECORDER_KEYS)
             refusal = refusal or status.answer * status.refused
             problem, answer = problem or status.problem, status.answer
-        if len(keys) > 1 and self._part.entity.space.is_oriented and not self._by_scans:
+        if len(keys) > 1 and self._part.entity.space.angles and not self._by_scans:
             keys[1] += "    O mark the origin"
         if self._entry.text is not None:
             return Panel(headlines, self._phase, f"Name: {self._entry.text}_", False, [NAMING_KEYS])
         trouble, headlines = warning(refusal, problem), headlines or [(self._task.name, False)]
         return Panel(headlines, self._phase, trouble or answer, bool(trouble), keys)
 
+    def _annotated(self, panel: Panel) -> Panel:
+        truth = self._truth.latest
+        return panel._replace(
+            legend=self._controls.legend if self._can_drive else (),
+            joints=() if self._state is None else joint_values(self._task, self._state),
+            score=score(truth) if truth else "",
+        )
+
     def _driving_keys(self) -> str:
-        if not self._commands:
+        if not self._can_drive:
             return "Esc quit"
-        how = "Drag the mouse to move" if self._part.kind.is_target else "Arrows drive"
-        how += "    Q, E sideways" * self._controls.strafes
         speed = self._controls.speed * self._task.unit
-        return f"{how}    1-5 speed ({speed:.2g} m/s)    Esc quit"
+        return f"{self._controls.keys}    1-5 speed ({speed:.2g} m/s)    Esc quit"
 
 
 def _drawings(policy: Policy) -> list[RouteDrawing]:

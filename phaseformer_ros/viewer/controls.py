@@ -1,14 +1,13 @@
-"""Keyboard, gamepad and mouse: from pygame's events to commands and requests."""
+"""Keyboard, gamepad and mouse: from pygame's events to requests, and to what is being held."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pygame
-from numpy.typing import ArrayLike
 
-from phaseformer_core.robot.presets import SIDEWAYS
-from phaseformer_core.robot.supervisor import STOPS
-from phaseformer_core.task import Task
+from phaseformer_core.messages import Values
+from phaseformer_core.task import Part, Task
 
 #: (right, up) on the screen.
 DIRECTIONS = {
@@ -17,7 +16,7 @@ DIRECTIONS = {
     **dict.fromkeys((pygame.K_LEFT, pygame.K_a), (-1, 0)),
     **dict.fromkeys((pygame.K_RIGHT, pygame.K_d), (1, 0)),
 }
-#: To the right, for a base that can move sideways.
+#: To the right: a base that can moves sideways, and a hand turns.
 STRAFES = {pygame.K_q: -1, pygame.K_e: 1}
 #: Each requests a service, or what the viewer node itself decides or does.
 KEYS = {
@@ -45,7 +44,14 @@ ENABLED_BUTTONS = {
     pygame.CONTROLLER_BUTTON_START: "policy/start",
     pygame.CONTROLLER_BUTTON_BACK: "policy/resume",
 }
-AXES = pygame.CONTROLLER_AXIS_LEFTX, pygame.CONTROLLER_AXIS_LEFTY, pygame.CONTROLLER_AXIS_RIGHTX
+#: The sign that makes each positive to the right, upwards, or when it is pressed.
+AXES = {
+    pygame.CONTROLLER_AXIS_LEFTX: 1,
+    pygame.CONTROLLER_AXIS_LEFTY: -1,
+    pygame.CONTROLLER_AXIS_RIGHTX: 1,
+    pygame.CONTROLLER_AXIS_RIGHTY: -1,
+    pygame.CONTROLLER_AXIS_TRIGGERRIGHT: 1,
+}
 #: A stick that rests off centre must not move a robot, so it counts only while this is held.
 ENABLE = pygame.CONTROLLER_BUTTON_LEFTSHOULDER
 DEAD_ZONE = 0.15
@@ -54,28 +60,46 @@ GEARS = 5
 Pixel = tuple[float, float]
 
 
-class Controls:
-    """Drives the robot's part of the action by what is held.
+#: What to send now: parts of the action, each with its values.
+Commands = list[tuple[Part, np.ndarray]]
 
-    `locate` takes a pixel to the task's frame.
-    """
 
-    def __init__(
-        self,
-        task: Task,
-        max_speed: float,
-        max_turn_rate: float,
-        locate: Callable[[Pixel], np.ndarray],
-    ) -> None:
-        self._part, self._locate = task.robot_part, locate
+class Controls(ABC):
+    """Drives `parts` of the action by what is held. `max_speed` is in m/s, in the top gear."""
+
+    parts: Sequence[Part]
+    #: Whether it may drive only this package's simulator.
+    needs_simulator = False
+    #: Whether it must `hear` what others command.
+    listens = False
+
+    def __init__(self, task: Task, max_speed: float, max_turn_rate: float) -> None:
+        self._task, self._part, self.parts = task, task.robot_part, [task.robot_part]
         self._top = max_speed / task.unit, max_turn_rate
         self.gear = 3
         self._focused = True
         self._stick = dict.fromkeys(AXES, 0.0)
-        self._axes = self._part.kind.moves(self._part.entity.size)
-        self._action = np.zeros(len(self._axes))  # the latest
-        self._moving, self._stops_left = False, 0
         self.release()
+
+    @abstractmethod
+    def commands(self, observation: np.ndarray | None, dt: float) -> Commands:
+        """Those of the next `dt` seconds. `observation` is None if no fresh one is known."""
+
+    @property
+    @abstractmethod
+    def keys(self) -> str:
+        """How to drive, for the user."""
+
+    @property
+    def legend(self) -> Sequence[tuple[str, str]]:
+        """Where `keys` cannot say it all: more of them, each with what it does."""
+        return ()
+
+    def hear(self, part: Part, values: Values) -> None:  # noqa: B027
+        """Somebody else has commanded this."""
+
+    def restart(self, action: Values) -> None:  # noqa: B027
+        """A simulator has begun an episode, in which it holds this action."""
 
     @property
     def speed(self) -> float:
@@ -83,14 +107,13 @@ class Controls:
         return self._top[0] * self.gear / GEARS
 
     @property
-    def strafes(self) -> bool:
-        """Whether the robot moves sideways as well as turning."""
-        return self._part.kind.in_body_frame and SIDEWAYS in self._axes
+    def turn_rate(self) -> float:
+        return self._top[1] * self.gear / GEARS
 
     def release(self) -> None:
         """Forget all that is held. Only a new press drives again."""
         self._keys: set[int] = set()
-        self._enabled = False
+        self._buttons: set[int] = set()
         self._cursor: Pixel | None = None
 
     def handle(self, event: pygame.event.Event) -> str:
@@ -117,64 +140,25 @@ class Controls:
             self.release()
         return request
 
-    def command(self, robot: ArrayLike | None, dt: float) -> np.ndarray | None:
-        """The action while the user drives, then a few stops, then None.
-
-        `robot` is the robot's state, or None if no fresh one is known.
-        """
-        is_target = self._part.kind.is_target
-        action = self._target(robot, dt) if is_target else self._velocity()
-        if action is not None:
-            self._stops_left = STOPS
-        elif not self._stops_left:
-            return None
-        else:
-            self._stops_left -= 1
-            if not is_target:
-                action = np.zeros_like(self._action)
-            else:
-                action = np.array(robot) if self._moving and robot is not None else self._action
-        self._moving = self._stops_left == STOPS
-        self._action = np.clip(action, self._part.action.low, self._part.action.high)
-        return self._action
-
     def _handle_gamepad(self, event: pygame.event.Event) -> str:
         if event.type == pygame.CONTROLLERAXISMOTION and event.axis in self._stick:
             tilt = max(abs(event.value) / 32767 - DEAD_ZONE, 0) / (1 - DEAD_ZONE)
-            self._stick[event.axis] = np.copysign(tilt, event.value)
+            self._stick[event.axis] = np.copysign(tilt, event.value) * AXES[event.axis]
         elif event.type == pygame.CONTROLLERDEVICEREMOVED:
-            self._stick, self._enabled = dict.fromkeys(self._stick, 0.0), False
+            self._stick, self._buttons = dict.fromkeys(self._stick, 0.0), set()
         elif event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
             pressed = event.type == pygame.CONTROLLERBUTTONDOWN and self._focused
-            if event.button == ENABLE:
-                self._enabled = pressed
-            buttons = BUTTONS | ENABLED_BUTTONS if self._enabled else BUTTONS
+            (self._buttons.add if pressed else self._buttons.discard)(event.button)
+            buttons = BUTTONS | ENABLED_BUTTONS if ENABLE in self._buttons else BUTTONS
             return buttons.get(event.button, "") if pressed else ""
         return ""
 
+    def _held(self, keys: Mapping[int, int], axis: int | None = None) -> float:
+        """From −1 to 1: the sum of the `keys` that are down, and of the gamepad's `axis`."""
+        tilt = self._stick[axis] if axis is not None and ENABLE in self._buttons else 0.0
+        return min(max(tilt + sum(keys.get(key, 0) for key in self._keys), -1.0), 1.0)
+
     def _direction(self) -> np.ndarray:
-        """(right, up, sideways to the right), each from -1 to 1."""
-        held = [(*DIRECTIONS.get(key, (0, 0)), STRAFES.get(key, 0)) for key in self._keys]
-        stick = np.multiply(list(self._stick.values()), (1, -1, 1)) * self._enabled
-        return np.vstack([stick, *held]).sum(axis=0).clip(-1, 1) * (1, 1, self.strafes)
-
-    def _velocity(self) -> np.ndarray | None:
-        right, up, side = direction = self._direction()
-        if not direction.any():
-            return None
-        if self._part.kind.in_body_frame:
-            linear = np.array([up, -side]) * self.speed / max(np.hypot(up, side), 1)
-            return np.append(linear, -right * self._top[1] * self.gear / GEARS)[self._axes]
-        return direction[:2] * self.speed / max(np.hypot(right, up), 1)
-
-    def _target(self, robot: ArrayLike | None, dt: float) -> np.ndarray | None:
-        """A target that moves from the robot at the chosen speed, so a distant click is no jump."""
-        if robot is None:
-            self.release()
-            return None
-        start = self._action if self._moving else np.array(robot)
-        if self._cursor:
-            way = self._locate(self._cursor) - start
-            return start + way * min(self.speed * dt / max(np.hypot(*way), 1e-12), 1)
-        velocity = self._velocity()
-        return None if velocity is None else start + velocity * dt
+        """(right, up, sideways to the right), each from −1 to 1."""
+        right, up = ({key: way[axis] for key, way in DIRECTIONS.items()} for axis in (0, 1))
+        return np.array(list(map(self._held, (right, up, STRAFES), AXES)))

@@ -12,7 +12,8 @@ import pygame
 
 from phaseformer_core.robot.supervisor import STOPS
 from phaseformer_core.task import load_task
-from phaseformer_ros.viewer.controls import DIRECTIONS, ENABLE, KEYS, Controls
+from phaseformer_ros.viewer.controls import DIRECTIONS, ENABLE, KEYS
+from phaseformer_ros.viewer.planar_controls import PlanarControls
 
 Event = pygame.event.Event
 WHEELED, PUSHT = load_task("wheeled"), load_task("pusht")
@@ -25,7 +26,7 @@ KEY_EVENTS = st.builds(
 
 @given(st.lists(KEY_EVENTS, max_size=30))
 def test_whatever_was_pressed_it_keeps_its_limits_and_stops_without_focus(events):
-    controls, last = Controls(WHEELED, 0.2, 1.0, np.array), np.zeros(2)
+    controls, last = PlanarControls(WHEELED, 0.2, 1.0, np.array), np.zeros(2)
     for event in events:
         controls.handle(event)
         if (action := controls.command(None, 0.025)) is not None:
@@ -40,7 +41,7 @@ def test_whatever_was_pressed_it_keeps_its_limits_and_stops_without_focus(events
 
 def test_only_a_base_that_can_moves_sideways_and_no_faster_than_ahead():
     wheeled, omni = (
-        Controls(task, 0.5, 1.0, np.array) for task in (WHEELED, load_task("holonomic"))
+        PlanarControls(task, 0.5, 1.0, np.array) for task in (WHEELED, load_task("holonomic"))
     )
     for controls in wheeled, omni:
         controls.handle(Event(pygame.KEYDOWN, key=pygame.K_q))
@@ -59,7 +60,7 @@ def test_no_lone_key_or_button_sets_a_policy_off():
     def requests(*held, mod=0):
         presses = [Event(pygame.KEYDOWN, key=key, mod=mod) for key in range(128)]
         for press in presses + [Event(pygame.CONTROLLERBUTTONDOWN, button=b) for b in range(21)]:
-            controls = Controls(WHEELED, 0.5, 1.0, np.array)
+            controls = PlanarControls(WHEELED, 0.5, 1.0, np.array)
             yield [controls.handle(event) for event in (*held, press)][-1]
 
     assert not moving & set(requests(mod=pygame.KMOD_CAPS))
@@ -68,7 +69,7 @@ def test_no_lone_key_or_button_sets_a_policy_off():
 
 
 def test_a_distant_click_is_no_jump_and_a_lost_pose_ends_the_drag():
-    controls = Controls(PUSHT, 0.5, 1.0, np.array)
+    controls = PlanarControls(PUSHT, 0.5, 1.0, np.array)
     controls.handle(Event(pygame.MOUSEMOTION, pos=(400, 100)))
     assert controls.command((100, 100), 0.1) is None
     controls.handle(Event(pygame.MOUSEBUTTONDOWN, button=1, pos=(400, 100)))
@@ -85,7 +86,7 @@ def test_a_gamepad_drives_only_while_it_is_enabled_and_plugged_in(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")  # such a window has no focus
     window, sdl = Window(WHEELED), ctypes.CDLL(pygame.base.__file__)
-    controls = Controls(WHEELED, 0.5, 1.5, window.locate)
+    controls = PlanarControls(WHEELED, 0.5, 1.5, np.array)
 
     def settle():
         requests = [controls.handle(event) for _ in range(3) for event in window.events()]
