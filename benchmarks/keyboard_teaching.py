@@ -35,16 +35,13 @@ def xdotool(*words):
     return subprocess.run(["xdotool", *words], check=True, capture_output=True, timeout=60).stdout
 
 
-class Driver:
+class Typist:
+    """Records episodes. A subclass keeps `pose` up to date, and has `drive(number, dice)`."""
+
     def __init__(self, namespace):
         self.node = rclpy.create_node("driver", namespace=f"/phaseformer_sim/{namespace}")
         self.pose, self.status, self.held = None, {}, set()
-        self.node.create_subscription(Odometry, "odom", self.see, NEWEST)
         self.node.create_subscription(String, "recorder/state", self.read, STATES)
-
-    def see(self, message):
-        odometry = MESSAGE_TYPES["nav_msgs/msg/Odometry"]
-        self.pose = odometry.read_state(message, TASK.entities["base"], 1.0).values
 
     def read(self, message):
         self.status = json.loads(message.data)
@@ -67,8 +64,36 @@ class Driver:
         xdotool("key", key)
         return self.wait(5, lambda: self.status["state"] == state)
 
-    def drive(self, side, dice):
+    def record(self, pid, episodes):
+        assert self.wait(90, lambda: self.pose and self.status and not self.status["problem"])
+        (window,) = xdotool("search", "--sync", "--onlyvisible", "--pid", str(pid)).split()
+        xdotool("windowfocus", "--sync", window)
+        self.wait(1)
+        dice, discarded = random.Random(0), 0
+        while (count := self.status["episodes"]) < episodes:
+            assert self.press("space", "recording"), self.status
+            arrived = self.drive(count, dice)
+            self.hold()
+            self.wait(dice.uniform(0.2, 1))
+            if not (arrived and self.press("Return", "idle")):
+                discarded += 1
+                print("discarding:", self.status, file=sys.stderr)
+                assert self.press("BackSpace", "idle") and discarded < episodes
+        print(f"{episodes} episodes saved, {discarded} discarded")
+
+
+class Driver(Typist):
+    def __init__(self, namespace):
+        super().__init__(namespace)
+        self.node.create_subscription(Odometry, "odom", self.see, NEWEST)
+
+    def see(self, message):
+        odometry = MESSAGE_TYPES["nav_msgs/msg/Odometry"]
+        self.pose = odometry.read_state(message, TASK.entities["base"], 1.0).values
+
+    def drive(self, episode, dice):
         """Whether it got to the goal."""
+        side = (-1) ** episode
         xdotool("key", dice.choice("223"))
         self.wait(dice.uniform(0.3, 1.5))
         tolerance = dice.uniform(0.12, 0.25)  # rad of heading error that goes unnoticed
@@ -90,25 +115,8 @@ class Driver:
                     xdotool("key", dice.choice("12233"))
         return True
 
-    def record(self, pid):
-        assert self.wait(90, lambda: self.pose and self.status and not self.status["problem"])
-        (window,) = xdotool("search", "--sync", "--onlyvisible", "--pid", str(pid)).split()
-        xdotool("windowfocus", "--sync", window)
-        self.wait(1)
-        dice, discarded = random.Random(0), 0
-        while (count := self.status["episodes"]) < EPISODES:
-            assert self.press("space", "recording"), self.status
-            arrived = self.drive((-1) ** count, dice)
-            self.hold()
-            self.wait(dice.uniform(0.2, 1))
-            if not (arrived and self.press("Return", "idle")):
-                discarded += 1
-                print("discarding:", self.status, file=sys.stderr)
-                assert self.press("BackSpace", "idle") and discarded < EPISODES
-        print(f"{EPISODES} episodes saved, {discarded} discarded")
 
-
-def record(folder):
+def record(task, typist, folder, episodes):
     keep_to_this_computer()
     with ExitStack() as stack:
 
@@ -120,10 +128,10 @@ def record(folder):
         screen = start("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=subprocess.PIPE)
         os.environ["DISPLAY"] = f":{int(screen.stdout.readline())}"
         namespace = f"teaching_{os.getpid()}"
-        window = start(*PHASEFORMER, "record", TASK.name, "-o", folder, "--namespace", namespace)
+        window = start(*PHASEFORMER, "record", task.name, "-o", folder, "--namespace", namespace)
         rclpy.init(args=[])
         stack.callback(rclpy.shutdown)
-        Driver(namespace).record(window.pid)
+        typist(namespace).record(window.pid, episodes)
 
 
 def facts(*words):
@@ -132,7 +140,7 @@ def facts(*words):
 
 def main(folder):
     if len(list(Path(folder).glob("episode-*"))) < EPISODES:
-        record(folder)
+        record(TASK, Driver, folder, EPISODES)
     with tempfile.TemporaryDirectory() as scratch:
         policy, picture = f"{scratch}/mine.safetensors", f"{scratch}/mine.png"
         for seed in SEEDS:

@@ -64,8 +64,8 @@ def draw_scene3d(axes: Axes, scene: Scene3D, paths: Sequence[np.ndarray]) -> Vie
     axes.imshow(view.picture(first, smoothing=2))
     for name, (x, y) in view.labels(first).items():
         axes.text(x, y, name, verticalalignment="center", parse_math=False)
-    if name := traced_entity(scene.task):
-        axes.text(12, 12, f"paths of {name}", verticalalignment="top", parse_math=False)
+    if traced := traced_entity(scene.task):
+        axes.text(12, 12, f"paths of {traced}", verticalalignment="top", parse_math=False)
     axes.set_autoscale_on(False)
     axes.set_axis_off()
     return view
@@ -128,6 +128,7 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     }
     longest = max(len(episode.states) for episode in shown.values())
     stride = -(-longest // MOST_FRAMES)
+    draw: Callable[[int], Image.Image]
     if scene := scene3d_of(task):
         slowest, fastest = (math.ceil(task.rate / rate) for rate in FRAME_RATES)
         stride = max(stride, fastest, min(slowest, longest // FEW_FRAMES))

@@ -1,7 +1,7 @@
 """Draws boxes and capsules by the painter's algorithm, with no OpenGL."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -36,9 +36,9 @@ def paint(camera: Camera, solids: Sequence[Solid], floor: float = 0.0) -> Image.
     pen, boxes = ImageDraw.Draw(image, "RGBA"), np.reshape([corners(s) for s in solids], (-1, 8, 3))
     tops = boxes[..., 2].max(axis=1)
     is_flat = (tops < floor + FLAT) & [not solid.moves for solid in solids]
-    for index in sorted(np.flatnonzero(is_flat), key=tops.__getitem__):
+    for index in sorted(np.flatnonzero(is_flat).tolist(), key=tops.__getitem__):
         _paint_solid(pen, camera, solids[index], boxes[index])
-    standing, boxes = [solids[index] for index in np.flatnonzero(~is_flat)], boxes[~is_flat]
+    standing, boxes = list(compress(solids, ~is_flat)), boxes[~is_flat]
     if standing:
         _paint_shadows(image, camera, standing, boxes, floor)
         for index in back_to_front(camera, standing, boxes):
@@ -90,8 +90,8 @@ def _paint_solid(pen: ImageDraw.ImageDraw, camera: Camera, solid: Solid, box: np
 def _paint_shadows(
     image: Image.Image, camera: Camera, solids: Sequence[Solid], boxes: np.ndarray, floor: float
 ) -> None:
-    mask = Image.new("L", image.size)
-    pen = ImageDraw.Draw(mask)
+    mask, below = Image.new("L", image.size), camera.pixels(np.array([0, 0, floor]))
+    pen, to_pixels = ImageDraw.Draw(mask), camera.axes[:2, :2].T * camera.scale
     for solid, box in zip(solids, boxes, strict=True):
         if not solid.moves:
             continue
@@ -100,7 +100,7 @@ def _paint_shadows(
             outlines = box[tops][..., :2]
         else:
             outlines = _stadium(_ends(solid)[:, :2], solid.size[0])[None]
-        for outline in camera.pixels(np.insert(outlines, 2, floor, axis=-1)):
+        for outline in outlines @ to_pixels + below:
             pen.polygon(_points(outline), SHADOW)
     if area := mask.getbbox():
         image.paste("black", area, mask.crop(area))

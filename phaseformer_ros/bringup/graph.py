@@ -72,6 +72,7 @@ def viewer_driving(
         "max_speed": min(filter(None, speeds), default=None),
         "max_turn_rate": preset.max_turn_rate or turn_rate or None,
         "stamp_commands": preset.stamp_commands and not sim,
+        "gripper_effort": preset.gripper_effort,
     }
 
 

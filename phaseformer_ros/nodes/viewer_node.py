@@ -53,6 +53,7 @@ from ..viewer.window import Window, WorldView
 from .process import LOST_CALL, TICK, Every, Process, TickingNode, run
 from .subject import task_and_policy
 
+NEW_PRESS = 0.25  # s of silence on a topic, after which driving begins anew
 SERVICES = {
     *(name for name in KEYS.values() if "/" in name),
     *MOVING,
@@ -68,6 +69,7 @@ class Parameters(LaserParameters, frozen=True):
     max_speed: Positive | None = None  # m/s, in the top gear; by default a base's or a hand's
     max_turn_rate: Positive = 1.5  # rad/s
     stamp_commands: bool = False
+    gripper_effort: Positive | None = None
 
 
 class ViewerNode(TickingNode):
@@ -88,10 +90,11 @@ class ViewerNode(TickingNode):
             else hand_controls(task, *speeds)
         )
         driven = self._controls.parts if given.drive else []
-        self._publishers = [
-            self._publisher([part for part in driven if part.topic == topic], given.stamp_commands)
+        self._commands = [
+            self._publisher([part for part in driven if part.topic == topic], given)
             for topic in dict.fromkeys(part.topic for part in driven)
         ]
+        self._sent: dict[CommandPublisher, float] = {}  # when each last did
         anchor = anchor_of(policy) if policy else None
         self._anchors = route_anchors(policy) if policy and task.is_wheeled else {}
         scan_map = policy.scan_map if policy else None
@@ -141,18 +144,19 @@ class ViewerNode(TickingNode):
         self._controls.release()
         while self._drive():
             time.sleep(TICK)
-        for publisher in self._publishers:
+        for publisher in self._commands:
             publisher.flush()
         pygame.quit()
 
-    def _publisher(self, parts: Sequence[Part], stamped: bool) -> CommandPublisher:
-        topic, stamped = CommandTopic(self, self._task, parts), stamped and self._part in parts
+    def _publisher(self, parts: Sequence[Part], given: Parameters) -> CommandPublisher:
+        topic = CommandTopic(self, self._task, parts)
+        stamped = given.stamp_commands and self._part in parts
         on_other = partial(self._hear_command, parts) if self._controls.listens else None
-        return CommandPublisher(topic, self._task.unit, on_other, stamped=stamped)
+        return CommandPublisher(topic, self._task.unit, on_other, None, stamped, given.gripper_effort)
 
     @property
     def _can_drive(self) -> bool:
-        return bool(self._publishers and (self._truth.latest or not self._controls.needs_simulator))
+        return bool(self._commands and (self._truth.latest or not self._controls.needs_simulator))
 
     def _drive(self) -> bool:
         """Whether anything was sent."""
@@ -164,10 +168,13 @@ class ViewerNode(TickingNode):
         state = self._state if now - self._observed < TIMEOUT else None
         commands = self._controls.commands(state, dt) if self._can_drive else []
         to_robot = self._observations.fixed.to_robot
-        for publisher in self._publishers:
-            for part, values in commands:
-                if part in publisher.topic.parts:
-                    publisher.send(part, to_robot(list(values), part))
+        for publisher in self._commands:
+            own = [(p, to_robot(list(v), p)) for p, v in commands if p in publisher.topic.parts]
+            if own and self._sent.get(publisher, -math.inf) < now - NEW_PRESS:
+                publisher.begin()
+            if own:
+                publisher.send_parts(own)
+                self._sent[publisher] = now
         return bool(commands)
 
     def _hear_command(self, parts: Sequence[Part], message: Message, kind: MessageType) -> None:
@@ -206,7 +213,7 @@ class ViewerNode(TickingNode):
         laser_problem = self._laser.discover()
         is_recorded_by_scans = self._laser.is_expected and not self._routes
         self._problem = observations.discover(marked=not is_recorded_by_scans) or laser_problem
-        for publisher in self._publishers if self._can_drive else ():
+        for publisher in self._commands if self._can_drive else ():
             self._problem = publisher.discover(self._observations) or self._problem
         if self._status and not self.count_publishers("recorder/state"):
             self._problem, self._status, self._entry.text = "", None, None

@@ -21,6 +21,7 @@ LIFTS = {pygame.K_i: 1, pygame.K_k: -1, pygame.K_PAGEUP: 1, pygame.K_PAGEDOWN: -
 TILTS = {pygame.K_u: 1, pygame.K_m: -1}, {pygame.K_j: 1, pygame.K_l: -1}  # about x, and about y
 GRIPS = {pygame.K_c: 1, pygame.K_v: -1}  # 1 closes
 OPENING_BUTTON = pygame.CONTROLLER_BUTTON_RIGHTSHOULDER
+JOGGED = [0, 1, 2, 5]  # the values of a twist that a simulator's `jog` takes
 JAW_SECONDS = 0.5  # from open to shut
 LEAD = 0.04, 0.3  # m and rad by which a target may be ahead of the arm
 SAG = 1 / 3  # of that; an old target that is farther from the arm is no longer in force
@@ -45,8 +46,9 @@ class HandControls(Controls):
         self._age = np.inf  # s, of the robot's
 
     def hear(self, part: Part, values: Values) -> None:
-        is_own_turn = self._twist().any() and self._age < RECENT  # a policy is only stopping
-        if np.isfinite(values).all() and not is_own_turn:
+        # While the user drives, it is the last of a policy that is stopping.
+        is_driving = (self._twist().any() or self._grip()) and self._age < RECENT
+        if np.isfinite(values).all() and not is_driving:
             self._targets[part.columns] = values
             self._age = 0.0 if part is self._part else self._age
 
@@ -160,7 +162,7 @@ class JointControls(HandControls):
 
     def _move(self, observation: np.ndarray, dt: float) -> Commands:
         twist, grip = self._twist(), self._grip()
-        if not (twist[[0, 1, 2, 5]].any() or grip):
+        if not (twist[JOGGED].any() or grip):
             return []
         measured, held = observation[self._task.moved_columns], self._targets
         is_held = ~np.isnan(held) & (self._is_jaw | self._stands(held, measured))
@@ -172,7 +174,7 @@ class JointControls(HandControls):
         return [(part, self._targets[part.columns].copy()) for part in self.parts]
 
     def _jog(self, action: np.ndarray, step: np.ndarray, grips: bool) -> np.ndarray:
-        moved = self._simulator and self._simulator.jog(action, step[[0, 1, 2, 5]], grips)
+        moved = self._simulator.jog(action, step[JOGGED], grips) if self._simulator else None
         return action if moved is None else moved
 
     def _lead(self, target: np.ndarray, measured: np.ndarray) -> float:

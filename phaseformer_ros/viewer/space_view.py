@@ -15,7 +15,7 @@ from phaseformer_core.sims.scene3d import Scene3D, positions, traced_entity
 from .window import CORRECTION, DARK, LONGEST_TRAIL, PATH, TRAIL, WIDTH, WORLD
 
 ROOM = 1.45  # times what the world needs at first, for it to move in
-CLOSE_UP, CLOSE_SCALE = (240, 240), 1600  # pixels, and how many there are in a metre
+CLOSE_UP, CLOSE_SCALE = (240, 270), 1600  # pixels, and how many there are in a metre
 HEADROOM = 0.04  # m above the object; what is wholly higher would hide it from above
 LARGEST = 1e6  # m; a reading beyond this is no place
 
