@@ -63,9 +63,12 @@ class Scene:
             if entity.space.is_spatial:
                 role: Role = "object" if name in task.passive else "robot"
                 pose = entity.space.frame_of(np.asarray(state, float)[task.columns(name)], (0, 0))
+                outlines = [placed(outline, pose) for outline in self._outlines(name)]
                 if task.goal and name == task.goal.target:  # below whatever reaches it
-                    shapes.insert(0, Shape("goal", disc(task.goal.tolerance) + pose[:2]))
-                shapes += [Shape(role, placed(outline, pose)) for outline in self._outlines(name)]
+                    outlines.append(disc(task.goal.tolerance) + pose[:2])
+                    shapes[:0] = [Shape("goal", outline) for outline in outlines]
+                else:
+                    shapes += [Shape(role, outline) for outline in outlines]
         return shapes
 
     def _task_goals(self) -> list[np.ndarray]:

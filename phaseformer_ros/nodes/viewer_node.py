@@ -152,7 +152,9 @@ class ViewerNode(TickingNode):
         topic = CommandTopic(self, self._task, parts)
         stamped = given.stamp_commands and self._part in parts
         on_other = partial(self._hear_command, parts) if self._controls.listens else None
-        return CommandPublisher(topic, self._task.unit, on_other, None, stamped, given.gripper_effort)
+        return CommandPublisher(
+            topic, self._task.unit, on_other, None, stamped, given.gripper_effort
+        )
 
     @property
     def _can_drive(self) -> bool:

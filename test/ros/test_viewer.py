@@ -16,10 +16,13 @@ pytest.importorskip("rclpy")
 pytest.importorskip("pygame")
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
 from PIL import ImageColor, ImageGrab
-from std_msgs.msg import String
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
 
 from phaseformer_core import load_demonstrations
 from phaseformer_core.cli import main
+from phaseformer_core.sims.pick_place.kinematics import hand_of
 from phaseformer_ros.bringup.policy_graph import Options, policy_graph
 from phaseformer_ros.io.qos import STATES
 from phaseformer_ros.viewer import window
@@ -179,6 +182,30 @@ def test_a_push_by_mouse_is_saved_and_trains(screen, rig, tmp_path):
     assert np.linalg.norm(demos.states[-1, :2] - aim) < 15
     words = "--demos", tmp_path / "demos", "--steps", 10, "-o", tmp_path / "mine.safetensors"
     assert main(["train", "pusht", *map(str, words)]) == 0
+
+
+def test_keys_go_on_from_anothers_targets_and_record_the_simulated_arm(screen, rig, tmp_path):
+    pytest.importorskip("mujoco")
+    screen.record(rig, "pick_place", "-o", tmp_path)
+    rig.namespace = f"/phaseformer_sim{rig.namespace}"
+    status, joints = recorder_status(rig), rig.listen(JointState, "joint_states")
+    sent = rig.listen(JointTrajectory, "arm_controller/joint_trajectory")
+    jaw = rig.publisher(Float64MultiArray, "gripper_controller/commands")
+    screen.do("key", "space")
+    wait_for(lambda: status("state") == "recording")
+    rig.connect(jaw, sent)
+    squeeze = Float64MultiArray(data=[-0.15])  # beyond where the fingers meet
+    wait_for(lambda: jaw.publish(squeeze) or joints[-1].position[5] < 0)
+    assert not sent
+    screen.do("keydown", "k", "keydown", "e")
+    wait_for(lambda: hand_of(joints[-1].position)[2] < 0.06, "the hand has not come down")
+    screen.do("keyup", "k", "keyup", "e", "key", "Return")
+    wait_for(lambda: status("episodes") == 1, lambda: status("answer"))
+
+    demos = load_demonstrations(tmp_path)
+    x, y, z, roll = hand_of(demos.actions[-1]) - hand_of(demos.actions[0])
+    assert abs(x) < 0.005 and abs(y) < 0.005 and z < -0.02 and roll < -0.1
+    assert demos.actions[-1, 5] == pytest.approx(-0.15)
 
 
 def test_no_display_gets_one_line(rig):
