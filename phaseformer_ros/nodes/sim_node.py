@@ -32,6 +32,7 @@ from .process import Ended, Every, Process, TickingNode, run
 
 RATE = 50  # Hz, when running free
 COMMAND_TIMEOUT = 0.5  # s after which a free-running robot brakes, as most real ones do
+INTERRUPTIONS, RESUME_WITHIN = ("takeover", "paused"), 10.0  # s after the last command
 DISTURBANCES = ("delay", "noise", "acceleration", "loss")
 MARKERS = "visualization_msgs/msg/MarkerArray"
 
@@ -80,7 +81,7 @@ class SimNode(TickingNode):
             subscribe_to_commands(self, task, self._receive, QUEUED)
             self.create_timer(1 / RATE, self._advance, clock=self.steady)
             self.offer("~/reset", self._reset)
-            self._stepped = time.monotonic()
+            self._stepped = self._commanded = time.monotonic()
             self._reset()
 
     def work(self, process: Process) -> None:
@@ -147,13 +148,20 @@ class SimNode(TickingNode):
             if number > 1:
                 self._reset()
                 process.spin_for(0.2)  # the policy node must not start from the old place
-            policy.start()
+            if policy.state != "running":  # as after a resume at the last moment
+                policy.start()
         process.spin_until(lambda: policy.state == "running")
-        process.spin_until(lambda: policy.state != "running" or self._simulator.has_ended)
+        self._commanded = time.monotonic()
+        process.spin_until(lambda: self._simulator.has_ended or not self._goes_on())
         if self._simulator.has_ended:
             policy.call("stop")
         process.spin_for(SETTLING)
         return name_outcome(self._simulator, policy.state.partition(": ")[2])
+
+    def _goes_on(self) -> bool:
+        """Whether the policy runs, or somebody has interrupted it and may yet resume it."""
+        state, is_driven = self._policy.state, time.monotonic() < self._commanded + RESUME_WITHIN
+        return state == "running" or (is_driven and state.partition(": ")[2] in INTERRUPTIONS)
 
     def _reset(self) -> str:
         seed = self._seed = next(self._seeds)
@@ -165,6 +173,7 @@ class SimNode(TickingNode):
     def _receive(self, part: Part, values: tuple[float, ...]) -> None:
         if np.isfinite(values).all():
             self._action[part.columns], self._is_new = values, True
+            self._commanded = time.monotonic()
             if not part.kind.is_target:
                 self._expiry[part.columns] = time.monotonic() + COMMAND_TIMEOUT
 
