@@ -20,7 +20,7 @@ from mcap.reader import NonSeekingReader
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from pyarrow import parquet
-from rosbags import rosbag1
+from rosbags import rosbag1, rosbag2
 
 from phaseformer_core import (
     Demonstrations,
@@ -131,6 +131,16 @@ def huge_mcap(folder: Path) -> Path:
     return write_mcap(folder, [bytes(HUGE)], CompressionType.ZSTD)
 
 
+def cut_sqlite(folder: Path, messages: int = 1000, lost: int = 4096) -> Path:
+    with rosbag2.Writer(folder / "a", version=8) as writer:
+        connection = writer.add_connection("/a", TYPE, typestore=typestore())
+        for time in range(messages):
+            writer.write(connection, time, bytes(700))
+    path = folder / "a/a.db3"
+    path.write_bytes(path.read_bytes()[:-lost])
+    return path
+
+
 def huge_ros1(folder: Path) -> Path:
     writer = rosbag1.Writer(path := folder / "a.bag")
     writer.set_compression(writer.CompressionFormat.LZ4)
@@ -151,6 +161,8 @@ CASES: dict[str, Callable[[Path], Path]] = {
     "Parquet with checksums, a value changed": parquet_with_changed_value,
     "MCAP, cut in its first chunk": cut_mcap,
     "MCAP chunk that unpacks to 1 GB": huge_mcap,
+    "sqlite3, without its last page": cut_sqlite,
+    "sqlite3 of 4,000 messages, cut in half": lambda folder: cut_sqlite(folder, 4000, 1_700_000),
     "ROS 1 chunk that unpacks to 1 GB": huge_ros1,
 }
 
@@ -169,8 +181,10 @@ def by_library(path: Path) -> np.ndarray | int:
             return file["data/demo_0/obs/state"][()]
     if path.suffix == ".lerobot":
         return np.array(parquet.read_table(path / "data")["observation.state"].to_pylist())
-    if path.suffix == ".bag":
-        with rosbag1.Reader(path) as reader:
+    if path.suffix in (".bag", ".db3"):
+        with (
+            rosbag1.Reader(path) if path.suffix == ".bag" else rosbag2.Reader(path.parent) as reader
+        ):
             return sum(1 for _ in reader.messages())
     with path.open("rb") as file:
         messages = NonSeekingReader(file, validate_crcs=True).iter_messages(log_time_order=False)

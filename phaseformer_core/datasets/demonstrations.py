@@ -1,7 +1,7 @@
 """Demonstrations: episodes of states and actions, stored end to end in flat arrays."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +49,8 @@ class Demonstrations:
     )
     zero: str = ""  # set by a reader whose poses are wheel odometry: what they count from
     drift: Drift | None = None  # of that odometry, once its episodes have been anchored
+    # Set by a reader that unwrapped joints: the lowest reading of each, by its column of a state.
+    wrapping: Mapping[int, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.labels:

@@ -1,19 +1,17 @@
 """Derives actions from motion that nobody commanded: a pushed cart, or an arm guided by hand."""
 
-import re
-from itertools import pairwise
-
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from ..errors import InputError
 from ..task import Part, Task
 from .base import WrongTask
 from .denoising import denoise, remove_spikes
+from .jaws import has_other_units, jaw_columns, pressure
 from .notes import Notes
+from .unwrapping import unwrapped
 
-SQUEEZE = 0.15  # of a jaw's range: how far its target lies past the place where it stopped
-REVERSAL = 0.1  # of a jaw's stroke; going back by less is a tremor
 SIDEWAYS = 0.2  # of its path: the most that a base which cannot drive sideways may have slid
-JAW = re.compile(r"(?!.*(roll|pitch|yaw|rot|wrist)).*(grip|finger|jaw|claw|knuckle)", re.I)
 
 
 def derive_actions(states: np.ndarray, task: Task, notes: Notes, source: object) -> np.ndarray:
@@ -30,16 +28,18 @@ def derive_part(
     A velocity covers the way to the next state, and a target is the next state.
     """
     notes.say(f"no commands for `{part.name}`: derived its actions from its motion")
-    states = np.array(states, float)
-    for column in part.entity.space.angles:
-        states[:, column] = np.unwrap(states[:, column])
-    states = remove_spikes(states)
+    states = remove_spikes(unwrapped(states, part.entity))
+    if has_other_units(states, part):
+        raise InputError(
+            f"{source}: `{part.name}` has no commands, and its states are not in the units of its "
+            "`low` and `high`, so none can be derived; record them, or give those in its units"
+        )
     if part.kind.is_target:
         actions = _targets(states, part, task, notes)
     else:
         refuse_sliding(states, part, task, source)
         actions = _velocities(travel_of(states, part), task.rate)
-    low, high = task.action_limits[:, part.columns]
+    low, high = part.limits
     beyond = np.abs(actions - actions.clip(low, high)) > 0.01 * (high - low)
     notes.add("derived actions clipped to the task's limits: #", int(beyond.any(axis=1).sum()))
     return actions.clip(low, high)
@@ -50,9 +50,14 @@ def travel_of(states: np.ndarray, part: Part) -> np.ndarray:
 
     In a body frame each step counts as an arc. The heading must be unwrapped.
     """
-    if not part.kind.in_body_frame:
+    if part.kind.in_body_frame:
+        return _body_travel(states)[:, part.kind.moves(part.entity.size)]
+    if part.kind.is_target or (first := part.entity.space.quaternion) is None:
         return states
-    return _body_travel(states)[:, part.kind.moves(part.entity.size)]
+    turns, rotations = np.zeros((len(states), 3)), Rotation.from_quat(states[:, first:])
+    if len(states) > 1:
+        turns[1:] = (rotations[1:] * rotations[:-1].inv()).as_rotvec()
+    return np.hstack([states[:, :first], turns.cumsum(axis=0)])
 
 
 def _body_travel(poses: np.ndarray) -> np.ndarray:
@@ -69,7 +74,11 @@ def _velocities(travel: np.ndarray, rate: float) -> np.ndarray:
     """Zero wherever every value is within its noise, so that a rest is a stop."""
     smooth, noise = denoise(travel, rate)
     steps = np.diff(smooth, axis=0, append=smooth[-1:])
-    steps[(np.abs(steps) <= 4 * noise).all(axis=1)] = 0
+    # One step of a slow motion is lost in the noise too, but a second of it is not.
+    second = max(round(rate), 1)
+    padded = np.pad(smooth, ((second, second), (0, 0)), "edge")
+    stays = (np.abs(padded[second:] - padded[:-second]) <= second * noise).all(axis=1)
+    steps[(np.abs(steps) <= 4 * noise).all(axis=1) & (stays[second:] | stays[:-second])] = 0
     return (steps * rate).round(9)
 
 
@@ -81,56 +90,19 @@ def _targets(states: np.ndarray, part: Part, task: Task, notes: Notes) -> np.nda
         speed = (targets - smooth) * task.rate
         acceleration = np.gradient(speed, axis=0) * task.rate if len(speed) > 1 else 0
         targets = (smooth + targets) / 2 + (acceleration + servo.damping * speed) / servo.stiffness
-    for column in _jaws(part):
+    for column in jaw_columns(part):
         low, high = part.action.low[column], part.action.high[column]
         if np.ptp(smooth[:, column]) > 20 * noise[column]:
-            pressed = targets[:, column] + _pressure(targets[:, column], high - low)
+            pressed = targets[:, column] + pressure(targets[:, column], high - low)
             targets[:, column] = pressed.clip(*_reach(targets[:, column], low, high))
             jaw = part.entity.joints[column]
             notes.say(f"`{jaw}` is taken for a jaw: its targets press on where it stopped")
-    return targets
+    return unwrapped(targets, part.entity)
 
 
 def _reach(targets: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
     """Pressing ends at the limits. Only motion beyond them is the user's to hear of."""
     return np.minimum(targets, low), np.maximum(targets, high)
-
-
-def _jaws(part: Part) -> list[int]:
-    """The joints that close on things, by their names or, for one or two, by their entity's."""
-    joints = part.entity.joints
-    is_hand = len(joints) <= 2 and JAW.match(part.name)
-    return [index for index, joint in enumerate(joints) if is_hand or JAW.match(joint)]
-
-
-def _pressure(opening: np.ndarray, span: float) -> np.ndarray:
-    """What to add to a jaw's (steps,) positions, so that it grips what it stopped on.
-
-    A servo that is told to stay where it touches an object exerts no force. Nothing says which
-    way a jaw closes, so it presses on wherever it turned back or ended, except at the opening
-    with which it began: that one held nothing.
-    """
-    stroke, pressure = np.ptp(opening), np.zeros(len(opening))
-    turns = _turning_points(opening, REVERSAL * stroke)
-    for (before, turn), after in zip(pairwise(turns), [*turns[2:], len(opening)], strict=False):
-        if abs(opening[turn] - opening[0]) > REVERSAL * stroke:
-            gaps = np.abs(opening[before:after] - opening[turn])
-            nearness = np.clip(2 - gaps / (0.5 * REVERSAL * stroke), 0, 1)
-            pressure[before:after] += np.sign(opening[turn] - opening[before]) * nearness
-    return pressure * min(SQUEEZE * span, stroke / 2)
-
-
-def _turning_points(values: np.ndarray, least: float) -> list[int]:
-    """0, and then the index of the far end of each stroke that is longer than `least`."""
-    turns, direction, numbers = [0], 0.0, values.tolist()
-    for index, value in enumerate(numbers):
-        change = value - numbers[turns[-1]]
-        if change * direction > 0:
-            turns[-1] = index
-        elif abs(change) > least:
-            turns.append(index)
-            direction = change
-    return turns
 
 
 def refuse_sliding(poses: np.ndarray, part: Part, task: Task, source: object) -> None:

@@ -12,6 +12,7 @@ from ..files import shipped
 from ..task import Task, load_task
 from .base import Reader, ReadOptions, WrongTask
 from .demonstrations import Demonstrations
+from .joint_turns import align_turns
 from .notes import Notes
 from .ordering import by_time, oldest_first
 from .parse_errors import UNREADABLE, Result, left_out
@@ -153,6 +154,8 @@ def _join(
     joined = Demonstrations.from_episodes(
         episodes, task.rate, notes, labels=labels, scans=scans if any(scans) else ()
     )
+    if wrapping := {column: low for _, demos in read for column, low in demos.wrapping.items()}:
+        joined = align_turns(joined, wrapping, task, first.path)
     sources = [(dataset, demos.zero) for dataset, demos in read for _ in demos.labels]
     order = oldest_first([dataset for dataset, _ in sources], labels)
     joined, (datasets, zeros) = joined.select(order), zip(*(sources[i] for i in order), strict=True)

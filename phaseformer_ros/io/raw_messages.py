@@ -64,6 +64,7 @@ class RawMessages:
         self._drivers = {topic: Driver(topic) for topic in self._commands}
         self._grippers = {topic: GripperListener(topic) for topic in self._commands}
         self.estimated: set[str] = set()
+        self.unheard: list[str] = []  # the command topics that nothing uses
 
     def discover(self) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing."""
@@ -71,12 +72,7 @@ class RawMessages:
         problems += map(self._follow_commands, [*self._commands, *self._mux_inputs])
         heard = {name for topic, name in self._kept_as.items() if self._subscriptions[topic].type}
         heard |= self.estimated
-        problems += [
-            f"nothing uses {topic.name} as {short_names(topic.types)}; "
-            "start the driver, or correct the topic"
-            for topic in self._commands
-            if topic.topic not in heard
-        ]
+        self.unheard = [topic.name for topic in self._commands if topic.topic not in heard]
         problems += [
             f"{topic.name} is not being heard; `phaseformer doctor` says why"
             for topic in self._states

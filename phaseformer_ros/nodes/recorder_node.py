@@ -94,12 +94,12 @@ class RecorderNode(TickingNode):
         ):
             self._after_reset(self._reset)
         if self._search_due():
-            problem, unused = self._problem(), self._unused()
-            if unused and self._status.problem != unused and not problem:
-                self.get_logger().warning(unused)
+            problem, caution = self._problem(), self._unused() or self._by_hand()
+            if caution and self._status.problem != caution and not problem:
+                self.get_logger().warning(caution)
             if self._corrected and self._corrected not in self._policies:
                 self._drop_correction()
-            self._announce(problem=problem or unused)
+            self._announce(problem=problem or caution)
 
     def close(self, reason: str) -> None:
         if self.recording.has_unsaved and not self._corrected:
@@ -141,6 +141,14 @@ class RecorderNode(TickingNode):
         fix = "record the task `holonomic`" if "linear.y" in fields else "add it to the task"
         sent = ", ".join(sorted(fields))
         return f"the teleop sends {sent}, which task {self._task.name} lacks; {fix}, or send none"
+
+    def _by_hand(self) -> str:
+        """A robot may be moved by hand with its controller off, so this forbids nothing."""
+        if not (topics := ", ".join(self._raw.unheard)):
+            return ""
+        return (
+            f"nothing uses {topics}; move the robot by hand, start the driver, or correct the topic"
+        )
 
     def _frame_problem(self) -> str:
         frames = self._observations.frames
@@ -234,9 +242,9 @@ class RecorderNode(TickingNode):
         topics = {part.topic for part in self._task.parts} - self._raw.estimated
         was_driven = any(absolute(topic) in self._heard for topic in topics)
         if not self._corrected:
-            if not was_driven:
+            if not (is_kept := was_driven or self.recording.can_be_saved()):
                 self.recording.discard()
-            fate = "save or discard what came before" if was_driven else "the episode is dropped"
+            fate = "save or discard what came before" if is_kept else "the episode is dropped"
             raise InputError(f"{POLICY_DRIVES}; {fate}")
         if not (completes_correction and was_driven and is_whole):
             self._drop_correction()
@@ -270,13 +278,15 @@ class RecorderNode(TickingNode):
             raise InputError("a correction is saved when the policy resumes; resume, or discard")
         if self.recording.has_unsaved and self._has_collided():
             raise InputError(f"not saved: {COLLIDED}")
-        silent = [p.topic for p in self._task.parts if absolute(p.topic) not in self._heard]
-        if self.recording.has_unsaved and silent:
-            topic = self.resolve_topic_name(silent[0])
-            raise InputError(f"not saved: no command has come on {topic}; drive, or discard")
         path = self.recording.save(self.get_clock().now().nanoseconds)
         self._show_episodes()
-        return f"saved {path.name}" + (f", but {unused}" if (unused := self._unused()) else "")
+        caution = "; ".join(filter(None, (self._derived(), self._unused())))
+        return f"saved {path.name}" + (f", but {caution}" if caution else "")
+
+    def _derived(self) -> str:
+        silent = [p.topic for p in self._task.parts if absolute(p.topic) not in self._heard]
+        topics = ", ".join(map(self.resolve_topic_name, dict.fromkeys(silent)))
+        return topics and f"no command came on {topics}, so the motion stands for it"
 
     def _discard(self) -> str:
         if not (self._reset or self.recording.has_unsaved):

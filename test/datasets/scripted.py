@@ -36,7 +36,7 @@ LAP_STEPS = 61  # of that lap at 10 Hz, without the waits
 
 
 def make(kind, values, ros1=False, stamp=0, frame="odom"):
-    """A message from (x, y, yaw), (v, ω[, sideways]), (x, y), a dict of joints, or a text."""
+    """From (x, y[, yaw]), (v, ω[, sideways]), six speeds, a 3-D pose, joints or a text."""
     types = typestore(ros1).types
 
     def new(name, *fields):
@@ -55,6 +55,14 @@ def make(kind, values, ros1=False, stamp=0, frame="odom"):
     if name == "JointState":
         numbers = np.array(list(values.values()), float)
         return types[kind](header, list(values), numbers, numbers, np.zeros(0))
+    if name == "TwistStamped" and len(values) == 6:
+        return types[kind](
+            header, new("Twist", new("Vector3", *values[:3]), new("Vector3", *values[3:]))
+        )
+    if name == "PoseStamped" and len(values) == 7:
+        return types[kind](
+            header, new("Pose", new("Point", *values[:3]), new("Quaternion", *values[3:]))
+        )
     if name.startswith("Twist"):
         return twist(*values) if name == "Twist" else types[kind](header, twist(*values))
     point = new("Point", *values[:2], 0)
@@ -68,6 +76,53 @@ def make(kind, values, ros1=False, stamp=0, frame="odom"):
     if name == "PoseWithCovarianceStamped":
         return types[kind](header, pose)
     return types[kind](header, "base", pose, new("TwistWithCovariance", twist(0, 0), np.zeros(36)))
+
+
+def build(name, *fields):
+    return typestore().types[name.replace("/", "/msg/")](*fields)
+
+
+def header_of(seconds, frame=""):
+    time = build("builtin_interfaces/Time", *divmod(round(seconds * 1e9), 10**9))
+    return build("std_msgs/Header", time, frame)
+
+
+def transforms(at, *links, topic="/tf"):
+    """The event of a TFMessage. A link is (parent, child, 3-D pose)."""
+
+    def link(parent, child, pose):
+        parts = (
+            build("geometry_msgs/Vector3", *pose[:3]),
+            build("geometry_msgs/Quaternion", *pose[3:]),
+        )
+        moved = build("geometry_msgs/Transform", *parts)
+        return build("geometry_msgs/TransformStamped", header_of(100 + at, parent), child, moved)
+
+    return (
+        at,
+        topic,
+        "tf2_msgs/msg/TFMessage",
+        build("tf2_msgs/TFMessage", [link(*each) for each in links]),
+    )
+
+
+def trajectory(at, points, names=JOINTS, stamp=0):
+    """The event of a JointTrajectory. A point is (seconds, positions[, velocities])."""
+
+    def point(seconds, positions, velocities=()):
+        due = build("builtin_interfaces/Duration", *divmod(round(seconds * 1e9), 10**9))
+        arrays = (np.array(values, float) for values in (positions, velocities, (), ()))
+        return build("trajectory_msgs/JointTrajectoryPoint", *arrays, due)
+
+    fields = header_of(stamp), list(names), [point(*each) for each in points]
+    message = build("trajectory_msgs/JointTrajectory", *fields)
+    return at, "/targets", message.__msgtype__, message
+
+
+def array(at, values, topic="/arm_controller/commands"):
+    layout = build("std_msgs/MultiArrayLayout", [], 0)
+    message = build("std_msgs/Float64MultiArray", layout, np.array(values, float))
+    return at, topic, message.__msgtype__, message
 
 
 def drive(

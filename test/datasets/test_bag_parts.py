@@ -123,7 +123,6 @@ def test_a_recording_moves_only_the_pose_to_its_origin_and_is_inspected(tmp_path
         ("/fingers_command", 2, "fingers_command was silent from 1.0 s"),
         ("/joint_states", 3, "joint_states was silent from 3.0 s"),
         ("/cmd_vel", 3, "cmd_vel was silent from 3.0 s"),
-        ("/fingers_command", 0, "no messages for `action.fingers`"),
     ],
 )
 def test_an_outage_of_any_part_is_refused(tmp_path, topic, since, said):

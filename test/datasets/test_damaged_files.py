@@ -6,19 +6,20 @@ import shutil
 import numpy as np
 import pytest
 import zarr
-from scripted import drive, write_bag
+from scripted import JOINTS, array, drive, trajectory, transforms, write_bag
 from tabular import circle, write_csv, write_robomimic, write_zarr_3
 
 from phaseformer_core import InputError, load_demonstrations, save_lerobot
 from phaseformer_core.datasets.npz import save_npz
-from phaseformer_core.task import load_task
+from phaseformer_core.settings import convert
+from phaseformer_core.task import Task, load_task
 
 TASK = load_task("wheeled")
 ROUNDS = int(os.environ.get("PHASEFORMER_FUZZ_ROUNDS", 60))
 EVENTS = drive([(0.4, 0, 0), (1, 0.4, 0), (1, 0.4, 0.8), (0.4, 0, 0)], rate=10)
 
 
-def outcomes(file, path, rounds=ROUNDS):
+def outcomes(file, path, rounds=ROUNDS, task=TASK):
     """What `path` loads as, each time that `file` is damaged and the damage is not refused."""
     random, whole = np.random.default_rng(0), file.read_bytes()
     # Most of a bag is padding and zero covariances, where a change would test nothing.
@@ -28,11 +29,11 @@ def outcomes(file, path, rounds=ROUNDS):
         content[at] ^= random.integers(1, 256)
         file.write_bytes(whole[:at] if attempt % 4 == 0 else content)
         try:
-            demos = load_demonstrations(path, TASK)
+            demos = load_demonstrations(path, task)
         except InputError as error:
             assert "\n" not in str(error) and path.name in str(error)
         else:
-            demos.check(TASK, path)
+            demos.check(task, path)
             yield demos
     file.write_bytes(whole)
 
@@ -57,6 +58,50 @@ def test_bags(tmp_path, storage, mode):
         errors.append(np.abs(demos.states[0] - true.states[0]).max())
     # With no checksum, a changed digit cannot be told from a measurement. Most do no harm.
     assert sum(error > 0.1 for error in errors) <= 0.1 * ROUNDS
+
+
+def arm_that_is_told(command):
+    """Two drivers and a publisher of zeros share the topic, and the shoulder wraps."""
+    for at in np.arange(0, 2, 0.1):
+        sent = {"shoulder": (at + 5.5) % 6.28 - 3.14, "elbow": at}, {"wrist": 1}
+        for joints in *sent, dict.fromkeys(JOINTS, 0):
+            yield at, "/joint_states", "sensor_msgs/msg/JointState", joints
+        yield from command(at)
+
+
+ARM = {"name": "arm", "rate": 20, "robot": "arm"}
+ARM["entities"] = {"arm": {"kind": "vector", "joints": JOINTS}}
+ARM = convert(ARM | {"action": {"kind": "position", "low": [-7] * 3, "high": [7] * 3}}, Task, "arm")
+HAND = {"name": "hand", "rate": 10, "robot": "hand", "fixed_frame": "a"}
+HAND["entities"] = {"hand": {"kind": "pose3"}, "tag": {"kind": "pose3", "tf_frame": "tag"}}
+HAND["action"] = {"kind": "velocity", "low": [-1] * 6, "high": [1] * 6}
+PLAN = [(0.2, (3, 1, 1), (1, 1, 0)), (0.6, (-3, 1, 1), (0, 0, 0))]
+RECORDED = {
+    "pushed": (TASK, [event for event in EVENTS if event[1] == "/odom"]),
+    "guided": (ARM, list(arm_that_is_told(lambda at: []))),
+    "planned": (ARM, list(arm_that_is_told(lambda at: [trajectory(at, PLAN)]))),
+    "arrays": (ARM, list(arm_that_is_told(lambda at: [array(at, (3, at, 1))]))),
+    "on TF": (
+        convert(HAND, Task, "hand"),
+        [
+            transforms(
+                at, *(("a", name, (at / 9, 0, 1, 0, at / 9, 0, 1)) for name in ("hand", "tag"))
+            )
+            for at in np.arange(0, 2, 0.1)
+        ],
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("task, events", RECORDED.values(), ids=RECORDED)
+def test_bags_of_arms_and_without_commands(tmp_path, task, events):
+    file = write_bag(tmp_path / "bag", events, stamp=lambda seconds: 9 + seconds) / "bag.mcap"
+    (low, high), read = task.action_limits, list(outcomes(file, file, task=task))
+    assert len(read) > ROUNDS / 4
+    for demos in read:
+        assert len(demos.states) < 400
+        assert np.array_equal(demos.actions, demos.actions.clip(low, high))
 
 
 def test_npz_and_zarr(tmp_path):

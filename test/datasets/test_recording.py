@@ -69,7 +69,7 @@ def test_calls_out_of_turn_lose_nothing(tmp_path):
     [
         (drive([(3, 0, 0)]), "has not moved"),
         (drive([(3, 0.5, 0)], top=0), "has not moved"),
-        ([e for e in drive() if e[1] == "/odom"], "no messages for `action`"),
+        ([e for e in drive([(3, 0, 0)]) if e[1] == "/odom"], "has not moved; drive it"),
         ([e for e in drive() if e[1] != "/odom"], "no messages for `base`"),
         (drive() + drive(at=10), "breaks into 2 .*pose jump"),
     ],

@@ -104,7 +104,7 @@ def test_simulated_episodes_begin_afresh_and_outlive_a_kill(rig, statuses, tmp_p
         wait_for(lambda: status()["state"] == "recording" and teleop.get_subscription_count() > 1)
 
     begin()
-    assert "no command has come" in rig.call("recorder/save").message
+    assert "not saved" in rig.call("recorder/save").message
     wait_for(lambda: status()["refused"] and status()["state"] == "recording")
     drive(teleop, 2.0, 2.0)
     assert "hit an obstacle" in rig.call("recorder/save").message

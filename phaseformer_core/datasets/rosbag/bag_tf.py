@@ -1,7 +1,7 @@
 """A bag's `/tf` and `/tf_static`, kept packed, and played back only if something needs them."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -9,15 +9,17 @@ import numpy as np
 from rosbags.serde import SerdeError
 
 from ...errors import InputError
-from ...localisation.transforms import TransformTree, planar_pose
+from ...localisation.transforms import TransformTree, state_of
 from ...messages import Message
 from ...messages.tf import STATIC_TOPIC, TF_TOPIC, TF_TYPE, Transform, read_transforms
+from ...task import Entity
 from ..size_limits import MAX_EPISODE_BYTES
 from .message_buffer import MessageBuffer
 from .serialisation import deserialise, typestore
 from .tables import Place, stamp_seconds
 
 STALE = 5.0  # s after which a link that has not advanced places nothing; simulators may be slow
+DEEPEST = 100  # links above a frame; more are a loop
 OPENING = 2000  # messages of /tf in which a mounting that is not static is sought
 
 
@@ -73,14 +75,35 @@ class BagTf:
             tree.add(transforms, place.arrival)
         return tree.mounting(sensor, base)
 
-    def poses(self, frame: str, seen_from: str, unit: float) -> Iterator[tuple[float, ...]]:
-        """(count, arrival, stamp, x, y, yaw) of each reading of a frame."""
+    def find(self, names: Sequence[str], is_base: bool, is_alone: bool) -> tuple[str, str] | None:
+        """The moving frame that has one of `names`, with any prefix, and the frame to see it from.
+
+        A base is seen from its odometry's frame, and anything else from the root. What `is_alone`
+        in its task may have any name, if nothing else moves.
+        """
+        moving = {each.child: each.parent for _, sent in self._whole() for each in sent}
+        parents = {child: each.parent for child, each in self._static.items()} | moving
+        named = ([f for f in parents if f.rpartition("/")[2] == name] for name in names)
+        frames = next(filter(None, named), list(moving) * is_alone)
+        if len(frames) != 1:
+            return None
+        chain = list(frames)
+        while chain[-1] in parents and len(chain) < DEEPEST:
+            chain.append(parents[chain[-1]])
+        if not (links := [frame for frame in chain if frame in moving]):
+            return None
+        return chain[0], moving[links[0]] if is_base else chain[-1]
+
+    def poses(
+        self, frame: str, seen_from: str, entity: Entity, unit: float
+    ) -> Iterator[tuple[float, ...]]:
+        """(count, arrival, stamp, *state) of each reading of an entity's frame."""
         tree = self._static_tree()
         for place, transforms in self._whole():
             tree.add(transforms, place.arrival)
             newest = tree.gives_pose(transforms, frame, seen_from)
             if newest and (matrix := _fresh(tree, frame, seen_from, place)) is not None:
-                yield *place, stamp_seconds(newest.stamp), *planar_pose(matrix, unit)
+                yield *place, stamp_seconds(newest.stamp), *state_of(matrix, entity, unit)
 
     def matrices(
         self, places: np.ndarray, frames: list[str], seen_from: str

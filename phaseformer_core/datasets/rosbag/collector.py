@@ -16,6 +16,7 @@ from ..notes import Notes
 from ..size_limits import MAX_MESSAGES, check_size
 from .bag_scans import ScanTopic, TimedScans, scan_times
 from .bag_tf import BagTf, namespace_of
+from .continuous_tracks import continuous_tracks
 from .episode_label import LABEL_TOPIC, LABEL_TYPE, Label, decode_label
 from .frames import to_task_frame
 from .one_frame import OneFrame
@@ -40,7 +41,7 @@ class Collector:
     """
 
     def __init__(self, task: Task, topics: Mapping[str, str], source: object) -> None:
-        self._task, self._source, self._streams = task, source, streams_of(task)
+        self._task, self.source, self._streams = task, source, streams_of(task)
         self._is_base = task.robot_part.kind.in_body_frame
         roles = [*self._streams, *[SCAN_TOPIC] * self._is_base]
         if unknown := set(topics) - set(roles):
@@ -51,6 +52,7 @@ class Collector:
         asked = {role: absolute(topic) for role, topic in topics.items()}
         self._scan_topic = "" if SCAN_TOPIC in self._streams else asked.pop(SCAN_TOPIC, "")
         self._topics = TaskTopics(task, asked, source)
+        self._asked_tf = next(filter(namespace_of, asked.values()), "")
         self._scans: dict[str, ScanTopic] = defaultdict(ScanTopic)
         self._tf: dict[str, BagTf] = defaultdict(lambda: BagTf(source))  # by namespace
         self._policies: dict[str, list[tuple[Place, RouteState]]] = defaultdict(list)
@@ -70,13 +72,16 @@ class Collector:
         if type_name == TF_TYPE:
             return namespace_of(name) is not None
         is_said = topic == LABEL_TOPIC or name.endswith(TOPICS)
-        return is_ours or (type_name == LABEL_TYPE and is_said)
+        return is_said if type_name == LABEL_TYPE else is_ours
 
     def add(self, message: RawMessage, ros1: bool = False) -> None:
         """Take a message of a topic that `wants` accepted."""
         topic, type_name, arrival, content = message
         if (topic, type_name) == (LABEL_TOPIC, LABEL_TYPE):
-            self.label = decode_label(content, self._source, ros1)
+            self.label = decode_label(content, self.source, ros1)
+            return
+        is_ours = type_name not in (SCAN_TYPE, TF_TYPE, LABEL_TYPE)
+        if is_ours and self._topics.only_watches(topic, type_name):
             return
         self._count, self._epoch = self._count + 1, self._epoch or arrival
         place, name = Place(self._count, (arrival - self._epoch) / 1e9), absolute(topic)
@@ -88,7 +93,7 @@ class Collector:
                 self.latest = arrival
         else:
             self._kept += 1
-            check_size(self._source, self._kept, MAX_MESSAGES, "pose, joint and command messages")
+            check_size(self.source, self._kept, MAX_MESSAGES, "pose, joint and command messages")
             if type_name == LABEL_TYPE:
                 text = deserialise(content, type_name, ros1).data
                 self._policies[name].append((place, parse_state(name, text)))
@@ -99,27 +104,29 @@ class Collector:
     def runs(self, notes: Notes) -> Iterator[Run]:
         """The track of each role, for each stretch between resets of the bag's clock."""
         task, topics = self._task, self._topics.choose(notes)
-        commands = topics[task.robot_part.role]
-        tf = self._tf[nearest_namespace(self._tf, commands)]
+        commands = topics[task.robot_part.role] or topics[task.robot]
+        tf = self._tf[nearest_namespace(self._tf, self._asked_tf or commands)]
+        self._topics.add_tf_entities(topics, tf)
+        self._topics.require_no_commands(topics)
+        self._topics.require_meant_commands(topics)
         tables = self._task_tables(topics, tf, notes)
         tables[SIDEWAYS] = self._topics.sideways(commands)
         tables[POLICY], states = self._policy_table(commands)
-        tables[SCANS], points = self._scan_table(topics, tf, notes)
+        tables[SCANS], points = self._scan_table(topics, commands, tf, notes)
         robot = tables[task.robot]
         resets = robot[1:, INDEX][np.diff(robot[:, ARRIVAL]) < -DISORDER]
         notes.add("splits where the bag's clock jumped back: #", len(resets))
         splits = [np.split(rows, rows[:, INDEX].searchsorted(resets)) for rows in tables.values()]
         for run in zip(*splits, strict=True):
-            yield self._run(dict(zip(tables, run, strict=True)), states, points, notes)
+            yield self._run(dict(zip(tables, run, strict=True)), topics, states, points, notes)
 
     def _task_tables(
         self, topics: Mapping[str, str], tf: BagTf, notes: Notes
     ) -> dict[str, np.ndarray]:
         """The rows of each of the task's roles, in the task's frame."""
-        self._topics.add_tf_entities(tf)
         tables = {role: self._topics.table(role, topic, notes) for role, topic in topics.items()}
         spatial = {role: self._topics.spatial(role, topic) for role, topic in topics.items()}
-        one = OneFrame(self._task, tf, self._topics.frame_names, spatial, self._source)
+        one = OneFrame(self._task, tf, self._topics.frame_names, spatial, self.source)
         one.apply(tables, notes)
         self.frame, self.frame_changes = one.frame, one.changes
         present, topic = self._topics.present, topics[self._task.robot]
@@ -140,18 +147,18 @@ class Collector:
         return np.array(rows).reshape(-1, VALUES + 1), [state for _, state in said]
 
     def _scan_table(
-        self, topics: Mapping[str, str], tf: BagTf, notes: Notes
+        self, topics: Mapping[str, str], commands: str, tf: BagTf, notes: Notes
     ) -> tuple[np.ndarray, list[np.ndarray]]:
         """Of `scan` in the robot's namespace, or else of the only topic with scans."""
         if self._scan_topic and not self._scans:
             raise InputError(
-                f"{self._source}: {self._scan_topic} has no LaserScan messages; correct --topic. "
+                f"{self.source}: {self._scan_topic} has no LaserScan messages; correct --topic. "
                 f"{describe(self._topics.present)}"
             )
         found, robot = list(self._scans), self._task.robot
         namespaces = [t.removesuffix(SCAN_TOPIC) for t in found if t.endswith(f"/{SCAN_TOPIC}")]
         if namespaces:
-            found = [nearest_namespace(namespaces, topics[self._task.robot_part.role]) + SCAN_TOPIC]
+            found = [nearest_namespace(namespaces, commands) + SCAN_TOPIC]
         if len(found) > 1:
             notes.say(
                 f"no scans are read from {' or '.join(found)}; choose with --topic scan=TOPIC"
@@ -163,6 +170,7 @@ class Collector:
     def _run(
         self,
         tables: dict[str, np.ndarray],
+        topics: Mapping[str, str],
         states: list[RouteState],
         points: list[np.ndarray],
         notes: Notes,
@@ -170,9 +178,12 @@ class Collector:
         tables = {r: rows[rows[:, ARRIVAL].argsort(kind="stable")] for r, rows in tables.items()}
         arrivals = {role: rows[:, ARRIVAL].copy() for role, rows in tables.items()}
         stamps = {role: rows[:, STAMP] for role, rows in tables.items()}
-        times, robot = synchronise(arrivals, stamps, self._task, notes), self._task.robot
+        task = self._task
+        times, robot = synchronise(arrivals, stamps, task, notes), task.robot
         tracks = {role: Track(times[role], rows[:, VALUES:]) for role, rows in tables.items()}
         policy, sideways, scans = map(tracks.pop, (POLICY, SIDEWAYS, SCANS))
+        plans = {part.role: self._topics.plans[part.role, topics[part.role]] for part in task.parts}
+        tracks, wrapping = continuous_tracks(tracks, tables, plans, task, self.source)
         taken, label = scan_times(scans, stamps[SCANS], times[robot], stamps[robot]), self.label
         return Run(
             tracks,
@@ -181,4 +192,6 @@ class Collector:
             policy=tuple((at, states[int(index)]) for at, (index,) in zip(*policy, strict=True)),
             sideways=sideways,
             scans=TimedScans(taken, [points[int(index)] for index in scans.values[:, 1]]),
+            derived=frozenset(role for role, topic in topics.items() if not topic),
+            wrapping=wrapping,
         )

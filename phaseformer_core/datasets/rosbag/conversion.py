@@ -5,13 +5,15 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...localisation.start_places import UNMARKED
+from ...messages.tf import TF_TYPE
 from ...task import Task
 from ..base import Files, ReadOptions
 from ..demonstrations import Demonstrations
 from ..notes import Notes
 from ..parse_errors import UNREADABLE, first_readable, left_out, parsing
-from .collector import Collector
+from .collector import ODOMETRY, Collector
 from .episodes import Cut, cut_episodes
+from .hidden_objects import fill_hidden
 from .map_corrections import remove_map_corrections
 from .outages import find_outages
 from .run import Run
@@ -19,6 +21,8 @@ from .sideways import refuse_sideways_driving
 from .storage import is_ros1, missing_files, read_messages
 from .takeovers import split_at_policy
 from .topics import describe, streams_of
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
 
 
 def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
@@ -36,7 +40,12 @@ def read_bag(files: Files, options: ReadOptions) -> Demonstrations | None:
         more = f", and {len(outages) - 1} more like it" if outages[1:] else ""
         notes.say(f"{source}: {outages[0]}{more}")
     frame = "" if collector.label and collector.label.origin else collector.frame
-    return replace(join_cuts(cuts, task, frame), zero=_zero(collector, task)) if cuts else None
+    if not cuts:
+        return None
+    wrapping = {column: lowest for run in runs for column, lowest in run.wrapping.items()}
+    for column in wrapping:
+        notes.say(f"`{task.state_names[column]}` wraps: unwrapped it, and its targets with it")
+    return replace(join_cuts(cuts, task, frame), zero=_zero(collector, task), wrapping=wrapping)
 
 
 def _collect(files: Files, collector: Collector, notes: Notes) -> None:
@@ -68,6 +77,7 @@ def _zero(collector: Collector, task: Task) -> str:
 def demonstrated_runs(collector: Collector, task: Task, notes: Notes) -> list[Run]:
     """What a person drove, with the base's own motion told from its localiser's corrections."""
     runs = (part for run in collector.runs(notes) for part in split_at_policy(run, task, notes))
+    runs = (fill_hidden(run, task, notes, collector.source) for run in runs)
     return [remove_map_corrections(run, task, notes) for run in runs]
 
 
@@ -78,24 +88,29 @@ def join_cuts(cuts: list[Cut], task: Task, frame: str = "") -> Demonstrations:
 
 
 def require_topics(files: Files, task: Task) -> None:
-    """Refuse a bag unless it has a message of a fitting type for each entity and each part."""
-    lacking = streams_of(task)
+    """Refuse a bag unless its types of message are those of a wheeled base's `task`.
+
+    Without commands it must have odometry, or no joints, since a hand has a pose too.
+    """
+    poses, commands = (streams_of(task)[role].types for role in (task.robot, task.robot_part.role))
     present: dict[str, str] = {}
+    heard: set[str] = set()
 
     def wants(topic: str, type_name: str) -> bool:
         present[topic] = type_name
-        return any(type_name in stream.types for stream in lacking.values())
+        return type_name in (*poses, *commands, TF_TYPE, JOINT_STATE)
 
-    def has_all(file: Path) -> bool:
-        nonlocal lacking
+    def is_settled(file: Path) -> bool:
         for _, type_name, _, _ in read_messages(file, wants, Notes()):
-            if not (lacking := {r: s for r, s in lacking.items() if type_name not in s.types}):
+            heard.add(type_name)
+            if ODOMETRY in heard or (heard & {*poses, TF_TYPE} and heard & {*commands}):
                 return True
         return False
 
-    if any(first_readable(has_all, files[index:]) for index in range(len(files))):
+    if any(first_readable(is_settled, files[index:]) for index in range(len(files))):
         return
-    raise InputError(
-        f"{files[0]}: has nothing for `{next(iter(lacking))}` of task {task.name}; name another "
-        f"task with --task. {describe(present)}"
-    )
+    if JOINT_STATE in heard or not heard & {*poses, TF_TYPE}:
+        raise InputError(
+            f"{files[0]}: has nothing for `{task.robot}` of task {task.name}; name another "
+            f"task with --task. {describe(present)}"
+        )

@@ -6,11 +6,21 @@ from scipy.ndimage import median_filter
 from ...geometry import wrap
 from ...task import Entity
 from ..notes import Notes
+from ..unwrapping import unwrapped
 from .track import Track
 
 # A change below these is never a jump: in metres (or a joint's own unit), and in rad of yaw.
 SMALL_MOVE, SMALL_TURN = 0.1, 0.5
 GAP, LONG_GAP = 1.0, 10.0  # s of silence that split an episode if the entity moved, and in any case
+
+
+def changes(before: np.ndarray, after: np.ndarray, entity: Entity) -> np.ndarray:
+    """`after` − `before`, for (..., size) states, with the sign of a quaternion ignored."""
+    change = after - before
+    if (first := entity.space.quaternion) is not None:
+        a, b = before[..., first:], after[..., first:]
+        change[..., first:] = np.where((a * b).sum(axis=-1, keepdims=True) < 0, -b, b) - a
+    return change
 
 
 def change_sizes(differences: np.ndarray, entity: Entity, unit: float) -> np.ndarray:
@@ -23,6 +33,8 @@ def change_sizes(differences: np.ndarray, entity: Entity, unit: float) -> np.nda
         return np.abs(differences).max(axis=-1, keepdims=True) / SMALL_MOVE
     distance = np.linalg.norm(space.positions(differences), axis=-1, keepdims=True)
     turns = np.abs(wrap(differences[..., list(space.angles)]))
+    if space.quaternion is not None:
+        turns = 2 * np.linalg.norm(differences[..., space.quaternion :], axis=-1, keepdims=True)
     return np.concatenate([distance * unit / SMALL_MOVE, turns / SMALL_TURN], axis=-1)
 
 
@@ -32,27 +44,27 @@ def longest_wait(track: Track) -> float:
 
 
 def clean_track(
-    track: Track, entity: Entity, unit: float, notes: Notes
+    track: Track, entity: Entity, unit: float, notes: Notes, may_snap: bool = False
 ) -> tuple[Track, np.ndarray]:
     """The track without outliers and with its angles unwrapped, and its breaks.
 
-    A break is a jump or a gap, given as the times on either side of it: (breaks, 2).
+    A break is a jump or a gap, given as the times on either side of it: (breaks, 2). What
+    `may_snap`, as a gripper does in its own units, has no jumps.
     """
     times, values = track
     jumps, allowed = _jumps(track, entity, unit)
-    returns = (change_sizes(values[2:] - values[:-2], entity, unit) <= allowed[1:]).all(axis=1)
+    across = change_sizes(changes(values[:-2], values[2:], entity), entity, unit)
+    returns = (across <= allowed[1:]).all(axis=1)
     wild = np.flatnonzero(jumps[:-1] & jumps[1:] & returns) + 1
     notes.add("lone wild poses dropped: #", len(wild))
-    times, values = np.delete(times, wild), np.delete(values, wild, axis=0)
-    jumps, _ = _jumps(Track(times, values), entity, unit)
+    times, values = np.delete(times, wild), unwrapped(np.delete(values, wild, axis=0), entity)
+    jumps = _jumps(Track(times, values), entity, unit)[0] & (not may_snap)
 
     waits = np.diff(times)
     moved = (change_sizes(np.diff(values, axis=0), entity, unit) > 1).any(axis=1)
     gaps = (waits > longest_wait(Track(times, values))) & (moved | (waits > LONG_GAP))
     notes.add("splits at a reset or pose jump: #", int((jumps & ~gaps).sum()))
     notes.add("splits at a gap in the poses: #", int(gaps.sum()))
-    for column in entity.space.angles:
-        values[:, column] = np.unwrap(values[:, column])
     at = np.flatnonzero(jumps | gaps)
     return Track(times, values), np.column_stack([times[at], times[at + 1]])
 

@@ -14,13 +14,15 @@ from ..size_limits import MAX_VALUES, check_size
 from .bag_scans import place_scans
 from .discontinuities import clean_track
 from .map_corrections import restore_map_corrections
-from .resampling import resample
+from .resampling import Steps, resample
+from .rests import split_at_rests
 from .run import Run
 from .saturation import saturate
 from .timeouts import apply_timeouts
 from .track import Track, Tracks, travel
 from .trimming import noise_floor, split_at_carries, trim_idle
 from .waits import fill_waits
+from .wrapping_joints import without_limits
 
 MIN_STEPS = 5
 
@@ -35,16 +37,17 @@ class Cut(NamedTuple):
 
 
 def cut_episodes(runs: Sequence[Run], task: Task, notes: Notes, source: object) -> list[Cut]:
-    """Each unbroken stretch in which the robot moved on command."""
+    """Each unbroken stretch in which the robot moved, on command if it got any."""
+    task = without_limits(task, {column for run in runs for column in run.wrapping})
     by_run = [list(_split_at_breaks(fill_waits(run, task).tracks, task, notes)) for run in runs]
     pieces = [piece for of_run in by_run for piece in of_run]
     seconds = sum(np.ptp(piece[task.robot].times) for piece in pieces)
     check_size(source, seconds * max(task.rate * task.state_size, 20), MAX_VALUES, "values")
-    for part in task.parts:
+    for part in (part for part in task.parts if not any(part.role in r.derived for r in runs)):
         _keep_what_was_followed(pieces, part, task, notes)
     cuts = []
     for run, of_run in zip(runs, by_run, strict=True):
-        found = [cut for piece in of_run for cut in _episodes(piece, run, task, notes)]
+        found = [cut for piece in of_run for cut in _episodes(piece, run, task, notes, source)]
         cuts += _whole(found, run, notes)
     return cuts
 
@@ -68,8 +71,10 @@ def _split_at_breaks(run: Tracks, task: Task, notes: Notes) -> Iterator[Tracks]:
     """The stretches in which every entity was tracked without a break."""
     if min(len(run[name].times) for name in task.entities) < 2:
         return
+    grippers = [part.name for part in task.parts if part.kind.grips]
     cleaned = {
-        name: clean_track(run[name], e, task.unit, notes) for name, e in task.entities.items()
+        name: clean_track(run[name], entity, task.unit, notes, name in grippers)
+        for name, entity in task.entities.items()
     }
     tracks = {name: track for name, (track, _) in cleaned.items()}
     start = max(track.times[0] for track in tracks.values())
@@ -88,7 +93,7 @@ def _keep_what_was_followed(pieces: list[Tracks], part: Part, task: Task, notes:
     """Replace a part's commands by those that the robot followed: within limits, until timeouts."""
     for piece in pieces:
         times, values = piece[part.role]
-        piece[part.role] = Track(times, values.clip(part.action.low, part.action.high))
+        piece[part.role] = Track(times, values.clip(*part.limits))
         beyond = (piece[part.role].values != values).any(axis=1)
         notes.add("commands clipped to the task's limits: #", int(beyond.sum()))
     if part.kind.is_target or not pieces:
@@ -101,16 +106,16 @@ def _keep_what_was_followed(pieces: list[Tracks], part: Part, task: Task, notes:
         piece[part.role] = commands
 
 
-def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes) -> Iterator[Cut]:
+def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes, source: object) -> Iterator[Cut]:
     idle = float(np.ptp(piece[task.robot].times))
-    if (steps := resample(piece, task)) is None:
+    if (steps := resample(piece, task, run.derived, notes, source)) is None:
         notes.add("dropped # s in which no command was followed", idle)
         return
     # The states that fill a wait have no noise, and would hide that of the others.
     heard = run.between(*piece[task.robot].times[[0, -1]]).tracks
     still = np.concatenate([noise_floor(heard[n], e, task.unit) for n, e in task.entities.items()])
     robot = task.columns(task.robot)
-    for stretch in [steps] if run.label.is_correction else split_at_carries(steps, task, notes):
+    for stretch in _stretches(steps, still, run, task, notes):
         states, actions, _, times = trim_idle(stretch, still, task)
         if len(states) >= MIN_STEPS:
             states = states.copy()
@@ -122,3 +127,13 @@ def _episodes(piece: Tracks, run: Run, task: Task, notes: Notes) -> Iterator[Cut
         else:
             notes.add("stretches dropped for next to no motion: #", 1)
     notes.add("trimmed # s of idle time before and after episodes", round(idle, 1))
+
+
+def _stretches(steps: Steps, still: np.ndarray, run: Run, task: Task, notes: Notes) -> list[Steps]:
+    """One for each run of the robot. Whoever used the recorder has said that there is one."""
+    if run.label.is_correction:
+        return [steps]
+    stretches = split_at_carries(steps, task, notes)
+    if run.is_recorded:
+        return stretches
+    return [each for s in stretches for each in split_at_rests(s, still, task, run.derived, notes)]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...errors import InputError
+from ...localisation.poses import rotations
 from ...task import Pose
 from .topics import Stream
 
@@ -36,4 +37,6 @@ def to_task_frame(values: np.ndarray, stream: Stream, origin: Pose) -> np.ndarra
         return values
     if stream.part and not stream.part.kind.is_target:
         origin = 0.0, 0.0, origin[2]
+        if stream.entity.space.is_3d:
+            return (values.reshape(-1, 3) @ rotations(origin[2]).T).reshape(values.shape)
     return np.column_stack(stream.entity.space.transform(origin, values.T))

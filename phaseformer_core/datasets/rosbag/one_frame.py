@@ -6,7 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...errors import InputError
-from ...localisation.transforms import matrix_of, planar_pose, spatial_pose
+from ...localisation.transforms import matrix_of, spatial_pose, state_of, transform_action
+from ...messages.base import SpatialPose
+from ...rotations import IDENTITY
 from ...task import Task
 from ..notes import Notes
 from .bag_tf import BagTf
@@ -82,14 +84,20 @@ class OneFrame:
     def _moved(self, role: str, row: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """A row's values in the frame in which its own has the pose `matrix`."""
         stream, unit, spatial = self._streams[role], self._task.unit, self._spatial[role]
+        if stream.entity.space.is_3d and stream.part:
+            return np.array(transform_action(matrix, row[VALUES:].tolist(), stream.part, unit))
         if _is_velocity(stream):
             return matrix[:2, :2] @ row[VALUES:]
         at = bisect_left(spatial[:, 0], row[INDEX])
-        if at < len(spatial) and spatial[at, 0] == row[INDEX]:
+        if stream.entity.space.is_3d:
+            pose: SpatialPose = [*unit * row[VALUES : VALUES + 3], *row[VALUES + 3 :], *IDENTITY][
+                :7
+            ]
+        elif at < len(spatial) and spatial[at, 0] == row[INDEX]:
             pose = spatial[at, 1:].tolist()
         else:
             pose = spatial_pose(row[VALUES:].tolist(), unit)
-        return np.array(planar_pose(matrix @ matrix_of(pose), unit)[: stream.size])
+        return np.array(state_of(matrix @ matrix_of(pose), stream.entity, unit))
 
     def _drop_strays(self, name: str, tables: dict[str, np.ndarray], notes: Notes) -> str:
         """Keep an entity's messages in its most used frame, and return that."""

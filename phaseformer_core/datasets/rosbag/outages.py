@@ -6,10 +6,10 @@ import numpy as np
 
 from ...task import Part, Task
 from ..notes import Notes
-from .discontinuities import GAP, change_sizes, clean_track, longest_wait
+from .discontinuities import GAP, change_sizes, changes, clean_track, longest_wait
 from .run import Run
 from .topics import streams_of
-from .track import Track, Tracks, travel
+from .track import Track, travel
 
 FROZEN = 1.5  # s for which a robot may be driven before its state must have changed
 FIRM = 0.2  # of the largest command; a smaller one may not move the robot at all
@@ -22,7 +22,7 @@ def find_outages(run: Run, task: Task, quiet: float = 0.0) -> list[str]:
     """Each outage in words. Listening went on for `quiet` seconds after the last message."""
     tracks = run.tracks
     heard = {role: track.times for role, track in tracks.items() if len(track.times)}
-    if not set(heard) > set(task.entities):  # An entity or all of the commands are missing.
+    if not (set(heard) >= set(task.entities) and (run.derived or len(heard) > len(task.entities))):
         return []
     start = min(times[0] for times in heard.values())
     end = max(times[-1] for times in heard.values()) + quiet
@@ -30,12 +30,14 @@ def find_outages(run: Run, task: Task, quiet: float = 0.0) -> list[str]:
     found = [
         (name, "was silent", span)
         for name in tracked
-        for span in _silences(tracks, name, task, start, end)
+        for span in _silences(run, name, task, start, end)
     ]
-    for part in (part for part in task.parts if part.name in tracked):
+    # A gripper stands still on what it holds, and its commands may be in other units.
+    judged = (part for part in task.parts if not (part.kind.grips or part.role in run.derived))
+    for part in (part for part in judged if part.name in tracked):
         states, breaks = clean_track(tracks[part.name], part.entity, task.unit, Notes())
         commands = tracks[part.role]
-        # One joint beside other parts is a gripper, which stands still on what it holds.
+        # One joint beside other parts is a gripper too.
         if part.role in heard and (part.entity.size > 1 or len(task.parts) == 1):
             found += [(part.name, "froze", s) for s in _freezes(states, breaks, commands, part)]
         if not run.label.is_correction:  # That begins in motion, after its first command.
@@ -49,9 +51,9 @@ def find_outages(run: Run, task: Task, quiet: float = 0.0) -> list[str]:
     ]
 
 
-def _silences(run: Tracks, name: str, task: Task, start: float, end: float) -> Iterator[Span]:
+def _silences(run: Run, name: str, task: Task, start: float, end: float) -> Iterator[Span]:
     """Spans with no message from an entity, in which the robot was driven."""
-    track = run[name]
+    track = run.tracks[name]
     edges, usual = np.concatenate([[start], track.times, [end]]), np.median(np.diff(track.times))
     for index in np.flatnonzero(np.diff(edges) > longest_wait(track)):
         since, until = edges[index : index + 2]
@@ -59,8 +61,19 @@ def _silences(run: Tracks, name: str, task: Task, start: float, end: float) -> I
         was_moving = change_sizes(recent, task.entities[name], task.unit).max() > 0.1
         # The last messages before a stop are not missed: some sources speak only while they move.
         span = since + 2 * usual, until
-        if any(is_driven(run[part.role], part, span, was_moving) for part in task.parts):
+        is_guided = run.derived and (was_moving or _moved_unseen(run, name, task, (since, until)))
+        if is_guided or any(is_driven(run.tracks[p.role], p, span, was_moving) for p in task.parts):
             yield since, until
+
+
+def _moved_unseen(run: Run, name: str, task: Task, span: Span) -> bool:
+    """Whether a silent entity turned up elsewhere, or the robot was seen to move meanwhile."""
+    ends = [(name, run.tracks[name].at(np.array(span)))]
+    ends += [(part.name, run.tracks[part.name].between(*span).values) for part in task.parts]
+    return any(
+        change_sizes(states - states[:1], task.entities[entity], task.unit).max(initial=0) > 1
+        for entity, states in ends
+    )
 
 
 def is_driven(commands: Track, part: Part, span: Span, was_moving: bool) -> bool:
@@ -120,10 +133,12 @@ def _unexplained(states: Track, held: np.ndarray | None, part: Part, unit: float
     if held is None:
         asked = np.zeros(moved.shape[1])
     elif part.kind.is_target:
-        asked = held - travelled[0]
+        asked = changes(travelled[0], held, part.entity)
     else:
         asked = 1.2 * np.outer(states.times - states.times[0], held)  # It may be a little fast.
     explained = moved.clip(np.minimum(asked, 0), np.maximum(asked, 0))
     excess = np.zeros_like(states.values)
     excess[:, part.kind.moves(part.entity.size)] = moved - explained
+    if (first := part.entity.space.quaternion) is not None and not part.kind.is_target:
+        excess[:, first:] /= 2  # A quaternion changes by half of the angle.
     return float(change_sizes(excess, part.entity, unit).max())

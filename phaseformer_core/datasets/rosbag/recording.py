@@ -162,6 +162,12 @@ class Recording:
         kept = self._store(unused_path(faulty, name)).relative_to(self.folder)
         raise InputError(f"not saved: {faults[0]}. What arrived is kept as {kept}")
 
+    def can_be_saved(self) -> bool:
+        """Whether what has arrived is one sound episode."""
+        with suppress(InputError):
+            return not self._check(None)
+        return False
+
     def _store(self, target: Path) -> Path:
         # rosbags puts its path in a URI unescaped, so it never sees the user's folder name.
         with TemporaryDirectory() as scratch:
@@ -205,15 +211,16 @@ class Recording:
             return [f"{fault}; redo it" for fault in faults]
         try:
             refuse_sideways_driving(runs, self._task, "this episode")
+            count = len(cut_episodes(runs, self._task, notes, "this episode"))
         except WrongTask as error:
             return [str(error)]
-        count = len(cut_episodes(runs, self._task, notes, "not saved"))
         reasons = "; ".join(note for note in notes if note.startswith("splits"))
         if count > 1 or (not count and reasons and self._label.correction):
             pieces = count or "pieces"
             raise InputError(f"not saved: it breaks into {pieces} ({reasons}); discard and redo it")
         if not count:
-            raise InputError("not saved: the robot has not moved on command; drive it, or discard")
+            how = "" if runs[-1].derived else " on command"
+            raise InputError(f"not saved: the robot has not moved{how}; drive it, or discard")
         return []
 
     def _scan_outages(self) -> list[str]:

@@ -1,5 +1,6 @@
 """A stretch of a bag on one clock, as each step of the conversion hands it to the next."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ class Run(NamedTuple):
     sideways: Track = NOTHING  # the linear.y sent to a base whose task does not take it, in m/s
     scans: TimedScans = TimedScans(np.empty(0), ())
     map_corrections: Track = NOTHING  # what `remove_map_corrections` took out of the robot's poses
+    derived: frozenset[str] = frozenset()  # the roles of the parts that the bag has no commands for
+    wrapping: Mapping[int, float] = {}  # the lowest reading of each joint that wraps, by its column
 
     def between(self, start: float, end: float) -> "Run":
         """The same, with only the states and commands from `start` to `end`."""

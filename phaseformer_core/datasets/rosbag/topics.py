@@ -1,5 +1,6 @@
 """Chooses the topic of a bag that carries each entity, and each part of the action."""
 
+import re
 from collections.abc import Iterable, Mapping
 from os.path import commonprefix
 from typing import NamedTuple
@@ -8,6 +9,10 @@ from ...errors import InputError
 from ...messages import action_types, short_names, state_types
 from ...messages.tf import TF_TOPIC, TF_TYPE
 from ...task import Entity, Part, Task
+
+_COMMAND_NAME = re.compile("cmd|command|teleop", re.I)
+_COMMAND_TYPE = re.compile("/(JointTrajectory|JointJog|AckermannDrive|AckermannDriveStamped)$")
+_NO_MOTION = re.compile("/(String|Bool|Empty|Log|ColorRGBA|Sound|Joy)$|Led|Light|Audio")
 
 
 class Stream(NamedTuple):
@@ -20,7 +25,7 @@ class Stream(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(self.part.action.low) if self.part else self.entity.size
+        return self.part.size if self.part else self.entity.size
 
 
 def streams_of(task: Task) -> dict[str, Stream]:
@@ -40,7 +45,7 @@ def choose_topics(
     """The topic of each role: by the task's name, then by that name in any namespace, then by type.
 
     `usable` lists the topics that could carry each role. `present` is every topic of the bag with
-    its type.
+    its type. A part that none is left for gets "", and a pose or a point gets /tf.
     """
     streams = streams_of(task)
     named = {role: by_name(streams[role], topics) for role, topics in usable.items()}
@@ -54,13 +59,27 @@ def choose_topics(
                 f"{source}: `{role}` could be on {', '.join(sorted(free))}; "
                 f"choose with --topic {role}=TOPIC"
             )
-        if not free:
-            raise InputError(
-                f"{source}: no messages for `{role}` of task {task.name}; record a topic of type "
-                f"{short_names(streams[role].types)}. {describe(present)}"
-            )
-        chosen[role] = free[0]
+        if not (free or streams[role].part or streams[role].entity.space.is_spatial):
+            raise no_messages(role, task, present, source)
+        chosen[role] = free[0] if free else "" if streams[role].part else absolute(TF_TOPIC)
     return chosen
+
+
+def no_messages(role: str, task: Task, present: Mapping[str, str], source: object) -> InputError:
+    return InputError(
+        f"{source}: no messages for `{role}` of task {task.name}; record a topic of type "
+        f"{short_names(streams_of(task)[role].types)}. {describe(present)}"
+    )
+
+
+def looks_like_commands(topic: str, type_name: str) -> bool:
+    """By its name or its type, whether or not that type can be read."""
+    is_named = _COMMAND_NAME.search(topic) and not _NO_MOTION.search(type_name)
+    return bool(is_named or _COMMAND_TYPE.search(type_name)) and "/_action/" not in topic
+
+
+def names_a_target(topic: str) -> bool:
+    return bool(re.search("target|goal|setpoint|desired|reference|equilibrium", topic, re.I))
 
 
 def _can_share(a: Stream, b: Stream) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..derived_actions import JAW
+from ..jaws import JAW
 from ..rosbag.track import Track
 from ..tables.names import words
 from .signals import Signal, fit

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...task import Action, DataUnits, Part, Task, load_task
 from ..base import WrongTask
 from ..demonstrations import Demonstrations
-from ..derived_actions import SQUEEZE
+from ..jaws import SQUEEZE
 from ..loading import read_datasets
 from ..notes import Notes
 from ..parse_errors import UNREADABLE
