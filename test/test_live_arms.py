@@ -82,6 +82,13 @@ def test_a_joint_that_wraps_is_continuous_and_is_sent_the_short_way(start, steps
     assert turns.unwrapped(state) == pytest.approx(state)
 
 
+def test_a_joint_may_wrap_from_a_whole_turn_to_zero():
+    turns = Unwrapper([0])
+    for angle in 6.1, 6.2, 6.4, 9.0, 10.0, 6.3, 6.0:
+        turns.add(state := [angle % math.tau])
+        assert turns.unwrapped(state) == pytest.approx([angle])
+
+
 def test_degrees_do_not_wrap():
     turns = Unwrapper([0])
     for degrees in 9, 3, -3:

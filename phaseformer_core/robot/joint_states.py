@@ -80,16 +80,18 @@ def _prevails(source: _Source, owner: _Source, now: float) -> bool:
 
 
 class Unwrapper:
-    """Counts the turns of joints whose readings wrap at ±π. They are `columns` of a state.
+    """Counts the turns of joints whose readings wrap at ±π, or from 2π to 0.
 
-    One that is ever read beyond ±π does not wrap, or is not in radians.
+    They are `columns` of a state. One that has left both ranges does not wrap, or is in degrees.
     """
 
     EDGE = math.pi - 0.5  # a wrap goes from beyond this on one side to beyond it on the other
     BOUND = math.pi + 0.01
+    MIDDLES = 0.0, math.pi  # of the two ranges, from which those are counted
 
     def __init__(self, columns: Sequence[int]) -> None:
-        self._previous = dict.fromkeys(columns, 0.0)
+        self._previous = dict.fromkeys(columns, math.nan)
+        self._middles: dict[int, Sequence[float]] = dict.fromkeys(columns, self.MIDDLES)
         #: What is added to the reading of each column that has wrapped, in rad.
         self.offsets: dict[int, float] = {}
 
@@ -98,11 +100,16 @@ class Unwrapper:
             if not math.isfinite(angle := state[column]):
                 continue
             self._previous[column] = angle
-            if abs(angle) > self.BOUND:
+            self._middles[column] = [
+                m for m in self._middles[column] if abs(angle - m) <= self.BOUND
+            ]
+            if not self._middles[column]:
                 del self._previous[column]
                 self.offsets.pop(column, None)
-            elif before * angle < 0 and min(abs(before), abs(angle)) > self.EDGE:
-                turn = math.copysign(math.tau, before)
+            elif abs(before - angle) > 2 * self.EDGE and any(
+                min(abs(before - m), abs(angle - m)) > self.EDGE for m in self._middles[column]
+            ):
+                turn = math.copysign(math.tau, before - angle)
                 self.offsets[column] = self.offsets.get(column, 0.0) + turn
 
     def rewind(self, near: Mapping[int, float]) -> None:

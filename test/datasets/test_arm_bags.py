@@ -10,6 +10,7 @@ from scripted import (
     noted,
     read,
     record,
+    serialised,
     trajectory,
     transforms,
     write_bag,
@@ -18,6 +19,7 @@ from scripted import (
 from phaseformer_core import InputError, load_demonstrations
 from phaseformer_core.datasets.rosbag import plans
 from phaseformer_core.datasets.rosbag.recording import Recording
+from phaseformer_core.datasets.rosbag.serialisation import deserialise
 from phaseformer_core.geometry import wrap
 from phaseformer_core.settings import convert
 from phaseformer_core.task import Task
@@ -87,6 +89,12 @@ def test_an_encoder_that_flickers_in_degrees_is_no_second_publisher():
 def test_forces_are_not_taken_for_commands():
     with pytest.raises(InputError, match="/force may or may not.*--topic action=/joint_states"):
         read(merged(STATES, [array(t, (1, 2, 3), "/force") for t in TIMES]), ARM)
+
+
+def test_the_spare_bytes_that_rclpy_leaves_are_ignored():
+    events = STATES[0], trajectory(0, [(1, reach(0))])
+    state, plan = (deserialise(raw + b"left", kind) for _, kind, _, raw in serialised(events))
+    assert state.position.tolist() == plan.points[0].positions.tolist() == [0.3, -0.2, 0.1]
 
 
 def test_an_arm_may_really_be_at_zero():

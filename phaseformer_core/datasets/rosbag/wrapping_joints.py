@@ -13,7 +13,7 @@ from .track import Track
 def find_wraps(angles: np.ndarray) -> dict[int, float]:
     """The lowest reading, −π or 0, of each column of (n, joints) `angles` that wraps."""
     found: dict[int, float] = {}
-    for middle in 0.0, np.pi:
+    for middle in Unwrapper.MIDDLES:
         centred = angles - middle
         is_bound = (np.abs(centred) <= Unwrapper.BOUND).all(axis=0)
         at_edge = np.abs(centred) > Unwrapper.EDGE
