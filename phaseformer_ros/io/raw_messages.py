@@ -156,7 +156,7 @@ class RawMessages:
 
 
 def _encode_target(joint: str, position: float) -> bytes:
-    """A JointState with no stamp. rclpy would pad its empty fields, which rosbags refuses."""
+    """A JointState with no stamp. rclpy would leave spare bytes, which some readers refuse."""
     types, nothing = typestore().types, np.zeros(0)
     header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
     message = types[JOINT_STATE](header, [joint], np.array([position], float), nothing, nothing)

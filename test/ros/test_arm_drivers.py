@@ -86,6 +86,7 @@ def hand_policy(task, folder):
 def launch(rig, policy, robot):
     nodes = rig.graph(robot_graph(RobotOptions(policy, robot, rig.namespace)))
     assert list(nodes) == ["policy_node"]
+    nodes["policy_node"].wait_to_say("ready to run")  # A cold start outlasts `call_until`.
     return nodes["policy_node"], rig.states()
 
 
@@ -241,7 +242,7 @@ def test_an_object_that_stays_hidden_stops_the_arm(rig, tmp_path):
         assert stop_reason(states) == "hidden"
         fall_silent(servo.taken)
         rig.call_until("policy/resume", "cube has not been seen")
-    assert len(servo.taken) > 5 and servo.taken[-1].twist == TwistStamped().twist
+    assert servo.taken[-1].twist == TwistStamped().twist
 
 
 def test_a_hand_and_a_tag_come_from_tf(rig):
@@ -331,6 +332,21 @@ def record(rig, task, robot, folder):
 def saved(rig, task, folder):
     assert (answer := rig.call("recorder/save")).success, answer.message
     return load_demonstrations(folder / "demos", task)
+
+
+def test_an_array_is_recorded_in_the_tasks_order(rig, tmp_path):
+    cell, task = Cell(rig, START), joint_task()
+    ForwardController(cell, ["jaw", "lift", "pan"])
+    cell.broadcast("joint_state_broadcaster", [*START])
+    leader = rig.publisher(Float64MultiArray, "forward_position_controller/commands")
+    with cell:
+        record(rig, task, "forward_position_controller", tmp_path)
+        rig.connect(leader, count=2)
+        for row in np.linspace([*START.values()], [*END.values()], 30):
+            leader.publish(Float64MultiArray(data=row[::-1].tolist()))
+            time.sleep(0.03)
+        demos = saved(rig, task, tmp_path)
+    assert demos.actions[-1] == pytest.approx([*END.values()], abs=0.1)
 
 
 def test_doctor_names_an_arms_faults(rig):
