@@ -125,14 +125,18 @@ class Observations:
         """The stamp of the robot's latest state in ns, or 0, and its steady time of arrival."""
         return self._robot.stamp if self._robot else 0, self._robot_arrived
 
-    def discover(self, marked: bool = True, fresh: bool = False) -> str:
+    def discover(self, marked: bool = True, fresh: bool = False, seen: bool = True) -> str:
         """Subscribe to what has appeared. Returns what is wrong, with the remedy, or nothing.
 
-        Odometry must be `marked`, and to start a run, by a `fresh` mark.
+        Odometry must be `marked`, and to start a run, by a `fresh` mark. Objects must have been
+        `seen`, unless a simulator in lockstep sends nothing until the start.
         """
         problems = [self.connect(topic) for topic in self.topics]
         problems += self.tf_problem(), self.frames.problem(time.monotonic())
-        problems += self.trackers.problem(time.monotonic()), self.origin_problem(fresh) * marked
+        problems += (
+            self.trackers.problem(time.monotonic()) * seen,
+            self.origin_problem(fresh) * marked,
+        )
         published = bool(self._node.count_publishers("/clock"))
         self._unfollowed_clock = published and not self._follows_clock
         return next(filter(None, problems), "")

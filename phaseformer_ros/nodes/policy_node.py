@@ -281,7 +281,9 @@ class PolicyNode(TickingNode):
         observations, chosen = self._observations, self._supervisor.chosen
         on_wheels = bool(self._anchors) and observations.needs_mark
         observations.origin.anchor = on_wheels and self._anchors.get(chosen) or self._anchor
-        problem = observations.discover(fresh=on_wheels and not resuming)
+        problem = observations.discover(
+            fresh=on_wheels and not resuming, seen=not self._given.lockstep
+        )
         self._supervisor.observation = observations.latest
         if on_wheels and chosen not in self._anchors and not (problem or resuming):
             routes = ", ".join(self._anchors)
