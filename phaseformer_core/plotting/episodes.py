@@ -136,7 +136,7 @@ def save_animation(path: Path, task: Task, episodes: Sequence[Episode]) -> None:
     else:
         draw = _film_from_above(task, shown)
     # One palette for all frames is quicker, and does not flicker.
-    palette = draw(0).quantize(64, Image.Quantize.FASTOCTREE if scene else None)
+    palette = draw(0).quantize(32, Image.Quantize.FASTOCTREE) if scene else draw(0).quantize(64)
     first, *rest = (
         draw(step).quantize(palette=palette, dither=Image.Dither.NONE)
         for step in range(0, longest + stride - 1, stride)

@@ -7,7 +7,9 @@
   <default>
     <geom type="box" contype="0" conaffinity="0" solref="0.01 1" solimp="0.99 0.999 0.001" friction="0.3"/>
     <joint type="slide" stiffness="500" damping="45"/>
-    <default class="block"><geom conaffinity="1" rgba="0.25 0.6 0.35 1"/></default>
+    <default class="block"><geom conaffinity="1" rgba="0.14 0.36 0.2 1"/></default>
+    <default class="hidden"><geom conaffinity="1" group="3"/></default>
+    <default class="drawn"><geom rgba="0.25 0.6 0.35 1"/></default>
   </default>
   <worldbody>
     <geom type="plane" size="1 1 0.1" conaffinity="1"/>

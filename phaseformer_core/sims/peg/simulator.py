@@ -120,10 +120,11 @@ class PegSimulator(MujocoSimulator):
         inside = PEG + self.settings.clearance
         middle, thick = (BLOCK + inside) / 2, (BLOCK - inside) / 2
         walls = [(side, 0.0, thick, BLOCK) for side in (-middle, middle)]
-        walls += [(0.0, side, BLOCK, thick) for side in (-middle, middle)]
+        # Those that collide overlap, and so have no seam. Those that are painted must not.
         geoms = "".join(
-            f'<geom class="block" pos="{x} {y} {-DEPTH / 2}" size="{along} {across} {DEPTH / 2}"/>'
-            for x, y, along, across in walls
+            f'<geom class="{kind}" pos="{x} {y} {-DEPTH / 2}" size="{along} {across} {DEPTH / 2}"/>'
+            for kind, length in (("hidden", BLOCK), ("drawn", inside))
+            for x, y, along, across in walls + [(0.0, s, length, thick) for s in (-middle, middle)]
         )
         return build_world(MODEL, {"half_width": PEG, "walls": geoms})
 
