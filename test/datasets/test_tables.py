@@ -69,6 +69,15 @@ def test_a_velocity_is_its_mean_and_a_target_the_one_in_force(tmp_path):
         assert np.allclose(demos.actions[:, 0], actions)
 
 
+def test_a_joint_that_wraps_goes_on(tmp_path):
+    columns = circle(np.arange(120) / 30)
+    columns = {"t": columns["t"], "a": columns["yaw"], "a_cmd": columns["yaw"]}
+    task = task_of({"arm": {"kind": "vector", "joints": ["a"]}}, {"arm": ("position", 1)})
+    demos = load(tmp_path, columns, task)
+    assert np.allclose(demos.states[:, 0], 2 + TURN * TIMES)
+    assert np.allclose(demos.actions, demos.states + TURN / 30)
+
+
 def test_a_coarse_clock_is_spread_out(tmp_path):
     columns = circle(np.arange(130) / 20)
     demos = load(tmp_path, {"t (s)": np.floor(columns.pop("t") + 0.4)} | columns)

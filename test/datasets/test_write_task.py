@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import ODOMETRY, TWIST, drive, write_bag
+from scripted import ODOMETRY, TWIST, drive, make, trajectory, write_bag
 from tabular import TURN, V, circle, lift, waves, write_csv, write_lerobot, write_robomimic
 
 from phaseformer_core import load_demonstrations, load_task
 from phaseformer_core.cli import main
 from phaseformer_core.datasets.rosbag.serialisation import typestore
+from phaseformer_core.messages.tf import TF_TYPE
 
 TIMES = np.arange(60) / 10
 JOINT_STATE, POSE = "sensor_msgs/msg/JointState", "geometry_msgs/msg/PoseStamped"
@@ -171,7 +172,7 @@ def test_no_file_is_replaced_unasked(tmp_path, capsys):
     assert (tmp_path / ".replaced/task.yaml").read_text() == "mine"
 
 
-@pytest.mark.parametrize("topics", [(ODOMETRY, TWIST)])
+@pytest.mark.parametrize("topics", [(ODOMETRY, TWIST), (ODOMETRY,)])
 def test_a_base_with_wheels_a_localiser_and_a_ball(tmp_path, topics):
     events = [event for event in drive() if event[2] in topics]
     for time, _, _, pose in [event for event in events if event[2] == ODOMETRY][::3]:
@@ -184,3 +185,90 @@ def test_a_base_with_wheels_a_localiser_and_a_ball(tmp_path, topics):
     assert outline(task) == {"base": ("pose", "twist"), "ball": ("point", None)}
     assert task.rate == 10 and np.allclose(demos.actions[30], [0.4, 0.8], atol=0.02)
     assert "left out: /joint_states, /amcl_pose" in (tmp_path / "task.yaml").read_text()
+
+
+def pose_at(position, half_turn=0.0):
+    message = make(POSE, (*position[:2], 2 * half_turn))
+    message.pose.position.z = position[2]
+    return message
+
+
+def test_an_array_of_commands_gets_its_order_from_the_motion(tmp_path):
+    states, array = waves(81, 3), "std_msgs/msg/Float64MultiArray"
+    layout, events = TYPES["std_msgs/msg/MultiArrayLayout"]([], 0), []
+    for k in range(80):
+        joints = dict(zip(["elbow", "finger", "shoulder"], states[k], strict=True))
+        events += [
+            (k / 20, "/joint_states", JOINT_STATE, joints),
+            (k / 20, "/cube/pose", POSE, pose_at([0.3, 0.1, k / 500], 0.2)),
+            (
+                k / 20 + 0.001,
+                "/forward/commands",
+                array,
+                TYPES[array](layout, states[k + 1, [2, 0]]),
+            ),
+        ]
+    task, demos = write(write_bag(tmp_path / "bag", events))
+    assert outline(task) == {
+        "arm": (["shoulder", "elbow"], "position"),
+        "gripper": (["finger"], "gripper"),
+        "cube": ("pose3", None),
+    }
+    assert task.parts[0].topic == "forward/commands" and task.rate == 20
+    assert np.allclose(demos.actions[:50, :2], states[1:51, [2, 0]])
+
+
+def test_a_hand_that_follows_poses(tmp_path):
+    path, events = waves(81, 3) / 10, []
+    for k in range(80):
+        events += [
+            (k / 20, "/tcp_pose", POSE, pose_at(path[k], k / 200)),
+            (k / 20 + 0.001, "/target_pose", POSE, pose_at(path[k + 1], (k + 1) / 200)),
+        ]
+    task, demos = write(write_bag(tmp_path / "bag", events))
+    assert outline(task) == {"hand": ("pose3", "position")}
+    assert np.allclose(demos.actions[:50, :3], path[1:51])
+
+
+def test_a_cart_that_is_only_on_tf_and_is_pushed_sideways(tmp_path):
+    events = []
+    for k in range(100):
+        message = pose_at([0, k / 50, 0])
+        shift = TYPES["geometry_msgs/msg/Vector3"](0, k / 50, 0)
+        link = TYPES["geometry_msgs/msg/Transform"](shift, message.pose.orientation)
+        stamped = TYPES["geometry_msgs/msg/TransformStamped"](message.header, "base_link", link)
+        events.append((k / 20, "/tf", TF_TYPE, TYPES[TF_TYPE]([stamped])))
+    task, demos = write(write_bag(tmp_path / "bag", events))
+    assert outline(task) == {"base": ("pose", "holonomic")}
+    assert (task.fixed_frame, task.entities["base"].tf_frame) == ("odom", "base_link")
+    assert np.allclose(demos.actions[20], [0, 0.4, 0], atol=0.01)
+
+
+def test_planned_trajectories_and_a_gripper_with_its_own_driver(tmp_path):
+    names, times, events = ["shoulder", "elbow", "wrist"], np.arange(300) / 50, []
+    pace = np.array([0.25, -0.1, 0.05])
+    for time in times:
+        arm = dict(zip(names, pace * np.clip(time - 1, 0, 4), strict=True))
+        events += [
+            (time, "/joint_states", JOINT_STATE, arm),
+            (time + 0.01, "/joint_states", JOINT_STATE, {"jaw": np.clip(time - 3, 0, 1) / 25}),
+        ]
+    events.insert(101, trajectory(1.005, [(0, 0 * pace), (4, 4 * pace)], names))
+    task, demos = write(write_bag(tmp_path / "bag", events))
+    assert outline(task) == {"arm": (names, "position"), "gripper": (["jaw"], "gripper")}
+    assert task.parts[0].topic == "targets"
+    assert np.allclose(demos.actions[-1, :3], 4 * pace, atol=0.02)
+
+
+def test_a_hand_that_is_driven_by_twists(tmp_path):
+    path, events = waves(81, 3) / 10, []
+    for k in range(80):
+        twist = make(TWIST, (0.0, 0.2))
+        twist.linear.x, twist.linear.y, twist.linear.z = 20 * (path[k + 1] - path[k])
+        events += [
+            (k / 20, "/ee_pose", POSE, pose_at(path[k], k / 200)),
+            (k / 20 + 0.001, "/servo_node/delta_twist_cmds", TWIST, twist),
+        ]
+    task, demos = write(write_bag(tmp_path / "bag", events))
+    assert outline(task) == {"hand": ("pose3", "velocity")}
+    assert np.allclose(demos.actions[:50, :3], 20 * np.diff(path[:51], axis=0), atol=1e-3)

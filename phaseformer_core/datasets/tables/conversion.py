@@ -1,6 +1,7 @@
 """Converts a table to demonstrations of a task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..base import ReadOptions
 from ..demonstrations import Demonstrations, Episode, EpisodeLabel
 from ..notes import Notes
 from ..rosbag.track import Track
+from ..rosbag.wrapping_joints import find_wraps, unwrap_states
 from ..size_limits import MAX_EPISODES, MAX_VALUES, check_size
 from .matching import Match, listed, match_columns, unused_commands
 from .names import COMMAND, OTHER, VELOCITY, as_axis, words
@@ -37,11 +39,13 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
         times = _times(table, task, matches, notes)
         values = _values(table, task, matches, times)
     episodes: list[Episode] = []
+    wrapping: dict[int, float] = {}
     labels, size = [], 0
     check_size(table.source, len(np.unique(table.episodes)), MAX_EPISODES, "episodes")
     for rows in split_rows(table.episodes, times, notes):
         rows = without_copies(rows, [times[:, None], *values.values()])
         tracks = {role: track_of(times[rows], each[rows]) for role, each in values.items()}
+        wrapping |= _unwrap_joints(tracks, task)
         known = spans([tracks[name] for name in task.entities])
         notes.add("splits where a table has a gap in its states: #", len(known) - 1)
         long_enough = [span for span in known if _steps(*span, task.rate) >= 2]
@@ -60,7 +64,18 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
         )
     if task.is_wheeled and any(axis.value == "vy" for axis in map(as_axis, unused) if axis):
         _refuse_sideways(episodes, task, table.source)
-    return Demonstrations.from_episodes(episodes, task.rate, labels=labels)
+    demos = Demonstrations.from_episodes(episodes, task.rate, labels=labels)
+    return replace(demos, wrapping=wrapping)
+
+
+def _unwrap_joints(tracks: dict[str, Track], task: Task) -> dict[int, float]:
+    """In place, for joints whose readings wrap at 2π. Returns `Demonstrations.wrapping`."""
+    wrapping = {}
+    for name in (name for name, entity in task.entities.items() if entity.joints):
+        wraps = find_wraps(tracks[name].values)
+        tracks[name] = unwrap_states(tracks[name], list(wraps))
+        wrapping |= {task.columns(name).start + joint: low for joint, low in wraps.items()}
+    return wrapping
 
 
 def _refuse_sideways(episodes: list[Episode], task: Task, source: object) -> None:

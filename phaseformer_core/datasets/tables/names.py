@@ -19,7 +19,7 @@ def _set(text: str) -> frozenset[str]:
 
 
 COMMAND = _set(
-    "action actions cmd command commands commanded target targets setpoint desired des ref "
+    "action actions cmd cmds command commands commanded target targets setpoint desired des ref "
     "reference goal leader"
 )
 SPEED = _set("vel velocity velocities qvel speed dot delta deltas")
