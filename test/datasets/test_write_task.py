@@ -89,6 +89,7 @@ def test_names_stay_text(tmp_path_factory, names):
     [
         ("q1 q2", "cmd_0 cmd_1", {"arm": (["q1", "q2"], "position")}),
         ("follower_a follower_b", "leader_a leader_b", {"arm": (["a", "b"], "position")}),
+        ("a b c", "", {"arm": (["a", "b", "c"], "position")}),
         ("x y z", "", {"hand": ("point3", "position")}),
         (
             "agent_x agent_y target_x target_y",

@@ -70,7 +70,7 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
 
 def _unwrap_joints(tracks: dict[str, Track], task: Task) -> dict[int, float]:
     """In place, for joints whose readings wrap at 2π. Returns `Demonstrations.wrapping`."""
-    wrapping = {}
+    wrapping: dict[int, float] = {}
     for name in (name for name, entity in task.entities.items() if entity.joints):
         wraps = find_wraps(tracks[name].values)
         tracks[name] = unwrap_states(tracks[name], list(wraps))

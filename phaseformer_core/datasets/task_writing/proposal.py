@@ -79,8 +79,12 @@ def propose_task(
         task = _task(draft, name, task.rate, given, datasets[0])
         demos = read_datasets(datasets, task, kept, include_tasks, scans=False)[0]
     derived = [name for name in draft.kinds if name not in draft.commands]
-    actions = {p.name: _limited(p, demos, p.name in derived) for p in task.parts}
-    task = replace(task, actions=actions, robot=_robot(task, demos))
+    actions = {
+        part.name: replace(_limited(part, demos, part.name in derived), kind=draft.kinds[part.name])
+        for part in task.parts
+    }
+    task = replace(task, actions=actions)
+    task = replace(task, robot=_robot(task, demos))
     has_time = not table or table.clock is not None
     return Proposal(task, demos, derived, draft.left_out, bool(table), has_time)
 
@@ -173,6 +177,8 @@ def _task(draft: Draft, name: str, rate: float, units: DataUnits, dataset: Datas
         if is_table and topic == draft.entities[key].topic:
             topic = ""
         topic = topic or "cmd_vel" * known.in_body_frame
+        if known.grips and key not in draft.commands:
+            kind = "position"  # Under such limits a gripper's states would seem in other units.
         actions[key] = Action(kind, (-WIDE,) * size, (WIDE,) * size, topic)
     frame = next((state.fixed_frame for state in draft.states.values() if state.tf_frame), "")
     robot = next((key for key in actions if entities[key].space.angles), next(iter(actions)))
