@@ -203,7 +203,8 @@ def test_any_state_is_drawn_with_no_episode(name):
     simulator.reset(0)
     before = simulator.world.data.qpos.copy()
     solids = world(name).solids(simulator.state)
-    real = simulator.world.data.geom_xpos[1:]  # the first is the endless floor
+    is_drawn = simulator.world.model.geom_group == 0
+    real = simulator.world.data.geom_xpos[is_drawn][1:]  # the first is the endless floor
     assert np.allclose([solid.position for solid in solids], real, atol=1e-9)
     simulator.solids(simulator.state + 0.1)
     assert np.array_equal(simulator.world.data.qpos, before)
