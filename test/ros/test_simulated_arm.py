@@ -1,5 +1,7 @@
 """The simulated arms, behind a real arm's topics."""
 
+import json
+import subprocess
 import sys
 
 import numpy as np
@@ -14,7 +16,10 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from visualization_msgs.msg import Marker, MarkerArray
 
-from phaseformer_core import InputError, load_task, rotations
+from phaseformer_core import Controller, InputError, load_task, rotations
+from phaseformer_core.evaluation.episodes import evaluate
+from phaseformer_core.evaluation.metrics import summarise
+from phaseformer_core.recipe import load_recipe
 from phaseformer_core.sims.base import make_simulator
 from phaseformer_core.sims.scene3d import Scene3D, scene3d_of
 from phaseformer_ros.bringup.record_graph import RecordOptions, record_graph
@@ -39,6 +44,21 @@ def test_it_takes_what_ros2_control_takes(rig):
     assert wait_for(lambda: cubes)[0].pose.position.z == pytest.approx(0.0125, abs=0.012)
     kinds = {marker.type for marker in wait_for(lambda: drawings)[0].markers}
     assert kinds == {Marker.CUBE, Marker.CYLINDER, Marker.SPHERE}
+
+
+def test_in_lockstep_an_arm_moves_as_it_does_offline(ros_environment, tmp_path):
+    pytest.importorskip("torch")
+    from phaseformer_core.learning.training import train
+
+    simulator, policy = make_simulator(TASK), tmp_path / "brief.safetensors"
+    recipe = load_recipe("default", TASK, {"training": {"steps": 20}})
+    train(TASK, simulator.demonstrate(2), recipe).save(policy)
+    words = "demo", "pick_place", "--policy", policy, "--episodes=2", "--json"
+    command = [sys.executable, "-m", "phaseformer_core", *words]
+    facts = json.loads(subprocess.check_output(command, cwd=tmp_path, timeout=180))
+    offline = summarise(evaluate(Controller.load(policy), simulator, [100_000, 100_001]), TASK)
+    for key in "outcomes", "mean_seconds":
+        assert facts[key] == offline[key]
 
 
 @pytest.mark.parametrize("make", [scene3d_of, Scene3D])
