@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
-from . import actions, spaces
+from . import actions, rotations, spaces
 from .compiling import inline
 from .geometry import Pose
 from .layout import NONE, EntityLayout, Layout, describe_task
@@ -15,6 +16,8 @@ from .task import MAX_ACTION, MAX_STATE, Task
 
 WORLD = (0.0, 0.0, 0.0)
 MAX_AIM = MAX_STATE + MAX_ACTION  # see `write_features`
+MAX_PAIRS = 32  # of entities whose offset is seen; those with a hand come first
+NEAR_TURN = 0.2  # rad: the scale of a rotation's close-up
 
 
 class Features(Struct):
@@ -31,11 +34,19 @@ class Features(Struct):
     fine_count: int
     fine: np.ndarray = array(4)  # the scale of each close-up of the goal
     goal_radius: float
+    near: float  # the scale of an offset's close-up
+    pair_count: int
+    pairs: np.ndarray = array(MAX_PAIRS, 2, of=int)  # a passive entity, and another
     gain: np.ndarray = array(MAX_ACTION)  # of the robot's response
 
 
 def describe_features(
-    features: Features, task: Task, inputs: Inputs, routes: int = 1, gain: Sequence[float] = ()
+    features: Features,
+    task: Task,
+    inputs: Inputs,
+    routes: int = 1,
+    gain: Sequence[float] = (),
+    near: float = 1.0,
 ) -> Features:
     """Fill in `features`, and return it."""
     describe_task(features.layout, task)
@@ -51,7 +62,17 @@ def describe_features(
         features.goal, features.goal_radius = names.index(task.goal.entity), task.goal.radius
         features.fine_count = len(inputs.fine)
         features.fine[: len(inputs.fine)] = np.multiply(inputs.fine, task.goal.tolerance)
+    if inputs.offsets and features.frame == NONE and (pairs := _pairs(task)):
+        features.near, features.pair_count = near, len(pairs)
+        features.pairs[: len(pairs)] = [[names.index(name) for name in pair] for pair in pairs]
     return features
+
+
+def _pairs(task: Task) -> list[tuple[str, str]]:
+    pairs = [(name, part.name) for name in task.passive for part in task.parts]
+    pairs += combinations(task.passive, 2)
+    sizes = {name: entity.coordinates for name, entity in task.entities.items()}
+    return [(a, b) for a, b in pairs if sizes[a] == sizes[b] > 0][:MAX_PAIRS]
 
 
 def sees_goal(task: Task, inputs: Inputs) -> bool:
@@ -122,6 +143,25 @@ def _write_goal(
 
 
 @inline
+def _write_offset(features: Features, pair: int, observation: np.ndarray, out: np.ndarray) -> int:
+    """From one entity to another, and the turn if both have a rotation; each with a close-up."""
+    entities, n = features.layout.entities, 0
+    to, origin = entities[features.pairs[pair, 0]], entities[features.pairs[pair, 1]]
+    for axis in range(to.coordinates):
+        offset = observation[to.column + axis] - observation[origin.column + axis]
+        out[n], out[n + 1] = offset, math.tanh(offset / features.near)
+        n += 2
+    if to.quaternion != NONE and origin.quaternion != NONE:
+        q, p = rotations.unit(observation[to.quaternion :]), observation[origin.quaternion :]
+        seen = rotations.multiply(rotations.inverse(rotations.unit(p)), q)
+        for own in (1.0, 0.0, 0.0), (0.0, 0.0, 1.0):
+            for value in rotations.rotate(seen, own):
+                out[n], out[n + 1] = value, math.tanh(value / NEAR_TURN)
+                n += 2
+    return n
+
+
+@inline
 def _write_track(
     layout: Layout, entity: EntityLayout, observation: np.ndarray, aim: np.ndarray, out: np.ndarray
 ) -> int:
@@ -160,6 +200,9 @@ def _write_entity(
         n += _write_state(entity, now, WORLD, out)
     if index == features.goal:
         n += _write_goal(features, now, aim, frame, out[n:])
+    for pair in range(features.pair_count):
+        if features.pairs[pair, 0] == index:
+            n += _write_offset(features, pair, now, out[n:])
     if index == features.robot:
         for other in range(features.routes):
             out[n + other] = other == route

@@ -20,6 +20,8 @@ class EntityLayout(Struct):
     column: int  # of its first value in an observation
     end: int  # one past its last
     quaternion: int  # the column of its first value, or NONE
+    coordinates: int  # see `Entity`
+    folds: int  # into which its symmetry divides a turn; below 2 if it has none
     is_passive: bool
     centre_x: float
     centre_y: float
@@ -82,7 +84,7 @@ def _describe_entity(record: EntityLayout, task: Task, name: str) -> None:
     entity, columns = task.entities[name], task.columns(name)
     record.space, record.is_passive = list(spaces.SPACES).index(entity.kind), name in task.passive
     record.column, record.end = columns.start, columns.stop
-    index = entity.space.quaternion
+    record.coordinates, index = entity.coordinates, entity.space.quaternion
     record.quaternion = NONE if index is None else columns.start + index
     record.centre_x, record.centre_y = entity.centre
 
@@ -109,16 +111,16 @@ def embed_robot(
 
 @inline
 def align_states(layout: Layout, observation: np.ndarray, previous: np.ndarray) -> None:
-    """Give each quaternion in an observation length 1, and the sign of the previous one."""
+    """`Space.align` for every entity, so that no orientation leaps from one step to the next."""
     for index in range(layout.entity_count):
-        at = layout.entities[index].quaternion
-        if at != NONE:
-            rotations.align(observation[at:], previous[at:])
+        entity = layout.entities[index]
+        at = entity.column
+        spaces.align(entity.space, observation[at:], previous[at:], entity.folds)
 
 
 @inline
 def align_targets(layout: Layout, action: np.ndarray, previous: np.ndarray) -> None:
-    """As `align_states`, for an action."""
+    """Give each quaternion in an action length 1, and the sign of the previous one."""
     for index in range(layout.part_count):
         at = layout.parts[index].quaternion
         if at != NONE:
@@ -134,11 +136,24 @@ def robot_difference(layout: Layout, start: np.ndarray, end: np.ndarray, out: np
         spaces.difference(entity.space, start[first:last], end[first:last], out[first:last])
 
 
+def robot_differences(task: Task, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """`robot_difference` for each row."""
+    out, rows = np.zeros(starts.shape), (np.ascontiguousarray(a, float) for a in (starts, ends))
+    _differences(make_layout(task), next(rows), next(rows), out)
+    return out
+
+
+@kernel
+def _differences(layout: Layout, starts: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        robot_difference(layout, starts[row], ends[row], out[row])
+
+
 @inline
-def displace_robot(layout: Layout, observation: np.ndarray, change: np.ndarray) -> None:
-    """Move the robot in place by a tangent that is laid out as an observation."""
-    for index in range(layout.part_count):
-        entity = layout.parts[index].entity
+def displace_entities(layout: Layout, observation: np.ndarray, change: np.ndarray) -> None:
+    """Move every entity in place by a tangent that is laid out as an observation."""
+    for index in range(layout.entity_count):
+        entity = layout.entities[index]
         first, last = entity.column, entity.end
         spaces.displace(entity.space, observation[first:last], change[first:last])
 

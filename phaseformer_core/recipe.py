@@ -15,6 +15,7 @@ MAX_HISTORY = 8
 MAX_CHUNK = 64
 ROLES = ("with_objects", "robot_only")  # sections of a file that hold for some tasks only
 
+Clock = Literal["linear", "progress", "estimator", "filter"]
 Width = Annotated[int, Meta(ge=4, le=2048)]
 Depth = Annotated[int, Meta(ge=1, le=16)]
 Chunk = Annotated[int, Meta(ge=1, le=MAX_CHUNK)]
@@ -36,10 +37,12 @@ class Inputs(Settings, frozen=True):
     ahead: bool = False  # see the robot where the velocities already sent will take it
     goal: bool = False  # see the offset to the goal of an object
     fine: Annotated[tuple[Positive, ...], Meta(max_length=4)] = ()  # close-ups, in tolerances
+    offsets: bool = False  # see each object from the hands and from the other objects
     route: bool = False  # see which route to take: that of the nearest demonstrated start
     track: bool = False  # see the error from the route's track, and add to its mean command
     history: Annotated[int, Meta(ge=0, le=MAX_HISTORY)] = 0  # steps of past motion
     scaling: Literal["spread", "range"] = "spread"  # to unit variance, or to [-1, 1]
+    symmetry: bool = False  # see a symmetric object from the face that is taken
 
 
 class Actions(Settings, frozen=True):
@@ -77,9 +80,18 @@ class Estimator(Settings, frozen=True):
 
 class Phase(Settings, frozen=True):
     enabled: bool = True  # whether the network sees ρ; the clock runs either way
-    clock: Literal["linear", "progress", "estimator"] = "linear"
+    clock: Clock = "linear"
     noise: Fraction = 0.0  # σ added to ρ in training
+    leeway: Fraction = 0.0  # by which the filter lets ρ run ahead of what it sees
     estimator: Estimator = Estimator()
+
+    def __post_init__(self) -> None:
+        if self.clock == "filter" and not self.noise:
+            raise ValueError("the filter learns to undo the `noise` in phase; set that above 0")
+
+    @property
+    def is_learnt(self) -> bool:
+        return self.clock in ("estimator", "filter")
 
 
 class Score(Settings, frozen=True):
@@ -96,15 +108,26 @@ class Augmentation(Settings, frozen=True):
     hindsight: Fraction = 0.0  # share of samples whose goal is a later state
     horizon: tuple[Chunk, Annotated[int, Meta(ge=1, le=10_000)]] = (16, 76)  # how many steps later
     drop_pauses: bool = False
+    # The rest is for tasks that observe more than the robot.
+    transfer: Fraction = 0.0  # σ by which demonstrations are moved, in the spread of their scenes
+    funnel: Fraction = 0.0  # by how much the tube widens, in each length before a contact
+    false_motion: NonNegative = 0.0  # σ of a false velocity in the history, in the usual one
+    shift: NonNegative = 0.0  # σ by which whole scenes move, in the demonstrations' own spread
+    misses: Annotated[float, Meta(ge=0, le=0.5)] = 0.0  # share of samples after a missed grasp
 
     def __post_init__(self) -> None:
         if self.horizon[0] > self.horizon[1]:
             raise ValueError("`horizon` is [fewest, most] steps")
 
+    @property
+    def varies_scenes(self) -> bool:
+        return bool(self.funnel or self.false_motion or self.shift or self.misses)
+
 
 class Training(Settings, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=10**8)] = 20_000
     span: Positive | None = None  # s; longer episodes get more steps, in proportion
+    enough: Positive | None = None  # steps of demonstration; fewer get fewer, by the square root
     batch: Annotated[int, Meta(ge=1, le=65_536)] = 256
     loss: Literal["mse", "l1"] = "mse"
     optimiser: Literal["adamw", "muon"] = "adamw"
@@ -126,12 +149,13 @@ class Recipe(Settings, frozen=True):
     augmentation: Augmentation = Augmentation()
     training: Training = Training()
     method: Method = Method()
+    little_data: dict[str, dict[str, Any]] = {}  # changes to the above; see `learning.sizing`
 
     def __post_init__(self) -> None:
         name, network = self.method.name, self.network
         if name == "regression":
             return
-        if self.score.weight or self.phase.clock == "estimator" or network.precision != "float32":
+        if self.score.weight or self.phase.is_learnt or network.precision != "float32":
             raise ValueError(f"{name} has no score penalty, estimator or int8; remove that setting")
         if network.width % 8:
             raise ValueError(f"{name} needs a `network.width` that is a multiple of 8")
@@ -153,7 +177,14 @@ def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None =
     role = "with_objects" if task.has_objects else "" if task.passive else "robot_only"
     # All are checked, so that a mistake does not wait for another task to show.
     by_role = {each: convert(_resolve(path, each), Recipe, path) for each in ("", *ROLES)}
-    return convert(merge(_resolve(path, role), changes), Recipe, path) if changes else by_role[role]
+    return (
+        convert(_changed(_resolve(path, role), changes), Recipe, path) if changes else by_role[role]
+    )
+
+
+def exact_steps(steps: int) -> dict[str, Any]:
+    """The `changes` with which a recipe trains for just so many steps, whatever the data."""
+    return {"training": {"steps": steps, "span": None, "enough": None}}
 
 
 def _resolve(path: Path, role: str, depth: int = 0) -> dict[str, Any]:
@@ -177,7 +208,20 @@ def _resolve(path: Path, role: str, depth: int = 0) -> dict[str, Any]:
 
     base = {} if parent is None else other(str(parent))
     base = base | {key: other(str(name)).get(key, {}) for key, name in borrowed.items()}
-    return merge(merge(base | {"name": path.stem}, content), special.get(role, {}))
+    return _changed(_changed(base | {"name": path.stem}, content), special.get(role, {}))
+
+
+def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """An inherited section of `little_data` gives way to changes that set any of its keys."""
+    if isinstance(little := base.get("little_data"), dict):
+        base = base | {
+            "little_data": {k: v for k, v in little.items() if not _meets(v, changes.get(k))}
+        }
+    return merge(base, changes)
+
+
+def _meets(a: object, b: object) -> bool:
+    return isinstance(a, dict) and isinstance(b, dict) and bool(a.keys() & b.keys())
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

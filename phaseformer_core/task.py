@@ -55,6 +55,12 @@ class Entity(Settings, frozen=True):
     def size(self) -> int:
         return len(self.axes)
 
+    @property
+    def coordinates(self) -> int:
+        """How many of its first values are a position: 3 for a vector that begins x, y, z."""
+        endings = "".join(joint[-1:] for joint in self.joints[:3]).lower()
+        return self.space.lengths or 3 * (endings == "xyz")
+
 
 class Servo(Settings, frozen=True):
     """The PD loop behind a position target: x'' = stiffness (target - x) - damping x'."""
@@ -273,12 +279,14 @@ class Task(Settings, frozen=True, dict=True):
 
     @property
     def has_objects(self) -> bool:
-        """Whether there is something to handle: a passive point or pose, or the goal's entity.
+        """Whether there is something to handle. To an arm, that is any passive entity.
 
-        Joints that are only observed, such as a gripper's, are no object.
+        Joints that a base only observes, such as a lift's, are no object unless they are its goal.
         """
-        goal = self.goal and self.goal.entity
-        return any(self.entities[name].space.is_spatial or name == goal for name in self.passive)
+        goal, entities = self.goal and self.goal.entity, self.entities
+        return any(
+            entities[n].coordinates or n == goal or not self.is_wheeled for n in self.passive
+        )
 
     @property
     def state_size(self) -> int:
@@ -297,6 +305,11 @@ class Task(Settings, frozen=True, dict=True):
         sizes = [entity.size for entity in self.entities.values()]
         index = list(self.entities).index(name)
         return slice(sum(sizes[:index]), sum(sizes[: index + 1]))
+
+    def place_columns(self, name: str) -> slice:
+        """Those of an entity's `columns` that are its position; all, if it has no `coordinates`."""
+        entity, first = self.entities[name], self.columns(name).start
+        return slice(first, first + (entity.coordinates or entity.size))
 
     @property
     def angle_columns(self) -> list[int]:

@@ -45,12 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ..backups import describe_backup, write_with_backup
     from ..files import cache_folder
-    from ..recipe import load_recipe
+    from ..recipe import exact_steps, load_recipe
     from ..task import load_task
 
     began = time.monotonic()
     task, output = load_task(arguments.task), arguments.output.expanduser()
-    changes = {"training": {"steps": arguments.steps, "span": None}} if arguments.steps else None
+    changes = exact_steps(arguments.steps) if arguments.steps else None
     recipe = load_recipe(arguments.recipe, task, changes)
     _check_output(output)
     demos = registered(task, _demonstrations(task, arguments))
@@ -84,12 +84,12 @@ def _check(
     from ..evaluation.held_out import check
     from ..learning.training import train
     from ..plotting.held_out import save_check
-    from ..recipe import load_recipe
+    from ..recipe import exact_steps, load_recipe
 
     task = policy.description.task
 
     def train_again(kept: "Demonstrations", steps: int) -> "Policy":
-        recipe = load_recipe(arguments.recipe, task, {"training": {"steps": steps, "span": None}})
+        recipe = load_recipe(arguments.recipe, task, exact_steps(steps))
         return train(task, kept, recipe, arguments.seed, arguments.device)
 
     result = check(policy, demos, train_again)

@@ -1,5 +1,6 @@
 """The networks. Each maps (features, ρ) to its output, and is written only here."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -18,20 +19,27 @@ def for_each_row(constant: Tensor, like: Tensor) -> Tensor:
 class Backbone(nn.Module):
     """`tokens` is the number of features of each entity; any after those are not seen."""
 
-    def __init__(self, tokens: Sequence[int], phased: bool) -> None:
+    def __init__(self, tokens: Sequence[int], phased: bool, octaves: int = 0) -> None:
         super().__init__()
         self.tokens, self.phased = list(tokens), phased
-        self.inputs = sum(tokens) + phased
+        self.inputs, self.waves = sum(tokens) + phased * (1 + 2 * octaves), None
+        if phased and octaves:
+            self.waves = nn.Linear(1, 2 * octaves).requires_grad_(False)
+            self.waves.weight.copy_(math.tau * 2 ** (torch.arange(2 * octaves)[:, None] // 2))
+            self.waves.bias.copy_(torch.arange(2 * octaves) % 2 * math.pi / 2)
 
     def flat(self, features: Tensor, phase: Tensor) -> Tensor:
-        """The features, with 2ρ - 1 as one more."""
+        """The features, then 2ρ - 1, and its sine and cosine at 1, 2, 4... turns."""
         seen = features[:, : sum(self.tokens)]
-        return torch.cat([seen, phase * 2 - 1], 1) if self.phased else seen
+        waves = [torch.sin(self.waves(phase))] if self.waves else []
+        return torch.cat([seen, phase * 2 - 1, *waves], 1) if self.phased else seen
 
 
 class Mlp(Backbone):
-    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
-        super().__init__(tokens, phased)
+    def __init__(
+        self, network: Network, tokens: Sequence[int], outputs: int, phased: bool, octaves: int = 0
+    ) -> None:
+        super().__init__(tokens, phased, octaves)
         self.layers = perceptron(
             self.inputs, network.width, network.depth, outputs, network.dropout
         )
@@ -43,8 +51,10 @@ class Mlp(Backbone):
 class Residual(Backbone):
     """Pre-norm residual blocks of width → 2 width → width."""
 
-    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
-        super().__init__(tokens, phased)
+    def __init__(
+        self, network: Network, tokens: Sequence[int], outputs: int, phased: bool, octaves: int = 0
+    ) -> None:
+        super().__init__(tokens, phased, octaves)
         self.embed = nn.Linear(self.inputs, network.width)
         self.norm = nn.LayerNorm(network.width, elementwise_affine=False)
         self.blocks = nn.ModuleList(
@@ -62,8 +72,10 @@ class Residual(Backbone):
 class Phaseformer(Backbone):
     """A learned query reads one token per entity, through blocks that ρ modulates."""
 
-    def __init__(self, network: Network, tokens: Sequence[int], outputs: int, phased: bool) -> None:
-        super().__init__(tokens, phased)
+    def __init__(
+        self, network: Network, tokens: Sequence[int], outputs: int, phased: bool, octaves: int = 0
+    ) -> None:
+        super().__init__(tokens, phased, octaves)
         width = network.width
         self.embed = nn.ModuleList(perceptron(size, width, 1, width) for size in tokens)
         self.condition = PhaseEmbedding(width)

@@ -64,7 +64,10 @@ def cover_with_paths(
     paths = every_path[_spread_out(embed(every_path[:, :: phases // 16]))]
     points = embed(demos.states[:: 1 + len(demos.states) // 20_000, columns])
     gaps = cKDTree(embed(paths).reshape(-1, points.shape[1])).query(points)[0]
-    return paths.astype(np.float32), Coverage(float(np.quantile(gaps, 0.999)), is_added=False)
+    distance = float(np.quantile(gaps, 0.999))
+    if task.has_objects:  # the next may lie as far beyond those shown as they lie apart
+        distance += 2 * float(np.linalg.norm(embed(paths).std(axis=0), axis=1).max())
+    return paths.astype(np.float32), Coverage(distance, is_added=False)
 
 
 def _spacing(starts: np.ndarray, names: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Phaseformer's objective: regression on actions, with the score penalty, and a phase estimator."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -11,6 +12,8 @@ from .backbones import BACKBONES, Mlp
 from .lowering import lower
 from .methods import Export, Model
 from .sampling import Batch
+
+SHORTEST_WAVE = 10  # times the noise in ρ
 
 
 class Regression(Model):
@@ -24,11 +27,15 @@ class Regression(Model):
         super().__init__(recipe, tokens, features, action_size)
         self._features, chunk, phase = features, recipe.actions.chunk, recipe.phase
         backbone = BACKBONES[recipe.network.backbone]
-        self.network = backbone(recipe.network, tokens, chunk * action_size, phase.enabled)
+        # In a long task, passes that look alike are only a little of ρ apart.
+        is_filter = phase.clock == "filter"
+        octaves = max(int(1 - math.log2(SHORTEST_WAVE * phase.noise)), 0) if is_filter else 0
+        self.network = backbone(recipe.network, tokens, chunk * action_size, phase.enabled, octaves)
         self.estimator = None
-        if phase.clock == "estimator":
+        if phase.is_learnt:
             size = Network(width=phase.estimator.width, depth=phase.estimator.depth)
-            self.estimator = Mlp(size, [features] if phase.estimator.start else tokens, 1, False)
+            seen = [features] if phase.estimator.start else tokens
+            self.estimator = Mlp(size, seen, 1, is_filter, octaves)
         weights = recipe.actions.decay ** torch.arange(chunk, dtype=torch.float32)
         self.register_buffer("weights", (weights / weights.mean())[:, None], False)
 
@@ -39,11 +46,15 @@ class Regression(Model):
         loss = (size * self.weights).mean()
         if weight := self.recipe.score.weight:
             loss = loss + weight * (error[:, 0] * batch.score).sum(1).abs().mean()
-        if self.estimator:
-            loss = (
-                loss + (self.estimator(batch.features, batch.phase) - batch.phase).square().mean()
+        if not self.estimator:
+            return loss
+        output = self.estimator(batch.features, batch.prior)
+        if self.estimator.phased:
+            return (
+                loss
+                + (output - (batch.phase - batch.prior) / self.recipe.phase.noise).abs().mean() / 4
             )
-        return loss
+        return loss + (output - batch.phase).square().mean()
 
     def export(self) -> Export:
         int8 = self.recipe.network.precision == "int8"

@@ -77,10 +77,21 @@ def _from_steps(teaching: Teaching, recipe: Recipe) -> RouteTables:
         demos = drop_pauses(task, demos)
     # Round trips must not end where they begin.
     is_loop = np.median(_goal_distances(task, demos.states[demos.episode_starts])) < 2
-    ways = tuple(Way(name, 0.5 * bool(is_loop)) for name in names)
+    goes_on = recipe.phase.clock == "filter" and _goes_on_past_the_goal(teaching, demos)
+    ways = tuple(Way(name, 1.0 if goes_on else 0.5 * bool(is_loop)) for name in names)
     paths, coverage = cover_with_paths(task, demos, teaching.scales)
     tensors = {"paths": paths} | _starts(task, demos, labels)
     return RouteTables(demos, labels, demos, ways, coverage, tensors)
+
+
+def _goes_on_past_the_goal(teaching: Teaching, demos: Demonstrations) -> bool:
+    """Whether most demonstrations still have work to do there, such as letting go."""
+    task, scales, afterwards = teaching.task, teaching.scales, []
+    for states, _ in demos:
+        there = np.flatnonzero(_goal_distances(task, states) < 1)
+        robot = states[there[0] if len(there) else -1 :, task.robot_columns] / scales.units
+        afterwards.append(np.linalg.norm(np.ptp(robot, axis=0)))
+    return bool(np.median(afterwards) > scales.length / 2)
 
 
 def _input_ways(teaching: Teaching, recipe: Recipe) -> tuple[list[str], np.ndarray]:

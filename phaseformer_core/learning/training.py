@@ -1,6 +1,7 @@
 """From demonstrations and a recipe to a policy."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -13,9 +14,13 @@ from ..errors import InputError
 from ..localisation.localiser import START
 from ..localisation.registration import register
 from ..localisation.scan_map import ScanMap
+from ..objects.contacts import Contacts
+from ..objects.symmetry import find_symmetries
+from ..objects.transfer import transferred
 from ..recipe import Recipe, load_recipe
+from ..routes.scales import Scales
 from ..routes.teaching import Teaching
-from ..runtime.policy_file import Description, Policy, Timing
+from ..runtime.policy_file import Description, Objects, Policy, Timing
 from ..task import Task, load_task
 from .envelope import measure_envelope, measure_targets
 from .gradient_descent import Trainer
@@ -23,8 +28,9 @@ from .methods import Model, installed_method
 from .regression import Regression
 from .route_tables import RouteTables, tabulate_routes
 from .sampling import Sampler
+from .sizing import sized_for
 
-MOST_SPANS = 12
+NEAR = 1 / 16  # of the largest extent of any entity's places
 
 
 def train(
@@ -53,12 +59,15 @@ def train(
     teaching = Teaching(task, registered, recipe.inputs.ahead)
     tables = tabulate_routes(teaching, recipe)
     demos, routes, scales = tables.examples, tables.example_ways, teaching.scales
-    recipe = _lengthened(recipe, demos)
+    demos, objects = _objects(task, demos, recipe, scales)
+    examples = transferred(task, demos, scales, recipe.augmentation.transfer)
+    recipe = sized_for(recipe, demos, examples.is_aligned)
     order = np.random.default_rng(seed).permutation(len(demos))
     count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
-    sampler, held_out = Sampler(task, demos, routes, recipe, scales, np.sort(order[count:])), None
+    sampler_of = partial(Sampler, task, routes, recipe, scales, objects.near)
+    sampler, held_out = sampler_of(examples.of(order[count:])), None
     if count:
-        checker = Sampler(task, demos, routes, recipe, scales, order[:count])
+        checker = sampler_of(examples.of(order[:count]))
         checker.scaling, held_out = sampler.scaling, checker.draw
     torch.manual_seed(seed)
     method = (
@@ -73,7 +82,7 @@ def train(
     )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    policy = package(teaching, tables, recipe, model, sampler.scaling)
+    policy = package(teaching, tables, recipe, model, sampler.scaling, objects)
     return _with_scan_map(policy, registered.scan_map, notes)
 
 
@@ -83,6 +92,7 @@ def package(
     recipe: Recipe,
     model: Model,
     scaling: dict[str, np.ndarray],
+    objects: Objects | None = None,
 ) -> Policy:
     """A trained model, with all that the controller must know of its demonstrations."""
     task, scales, exported = teaching.task, teaching.scales, model.export()
@@ -97,13 +107,20 @@ def package(
         inputs=recipe.inputs,
         actions=recipe.actions,
         ways=tables.ways,
-        timing=Timing(recipe.phase.clock, float(durations.mean()), float(longest)),
+        timing=Timing(
+            recipe.phase.clock,
+            float(durations.mean()),
+            float(longest),
+            recipe.phase.noise,
+            recipe.phase.leeway,
+        ),
         envelope=measure_envelope(task, tables.moving, teaching.names, tables.coverage, scales),
         response=scales.response,
         targets=measure_targets(task, teaching.shown, scales),
         network=exported.network,
         estimator=exported.estimator,
         engine=exported.engine,
+        objects=objects or Objects(),
         named=tuple(filter(None, dict.fromkeys(teaching.names))),
         notes=teaching.notes,
     )
@@ -134,15 +151,17 @@ def _check(task: Task, demos: Demonstrations, recipe: Recipe) -> None:
         )
 
 
-def _lengthened(recipe: Recipe, demos: Demonstrations) -> Recipe:
-    """A longer route has more turns to learn."""
-    training = recipe.training
-    if not training.span:
-        return recipe
-    factor = np.clip(demos.lengths.mean() / demos.rate / training.span, 1, MOST_SPANS)
-    return replace(
-        recipe, training=replace(training, steps=int(factor * training.steps), span=None)
-    )
+def _objects(
+    task: Task, demos: Demonstrations, recipe: Recipe, scales: Scales
+) -> tuple[Demonstrations, Objects]:
+    """What the controller must know of the objects, and `demos` as it will see them."""
+    places = [task.place_columns(name) for name, e in task.entities.items() if e.coordinates]
+    extent = max((np.linalg.norm(np.ptp(demos.states[:, at], axis=0)) for at in places), default=0)
+    near = float(NEAR * extent) or 1.0
+    if not (recipe.inputs.symmetry and task.passive):
+        return demos, Objects(near)
+    demos, symmetries = find_symmetries(task, demos, Contacts(task, demos, scales), scales.units)
+    return demos, Objects(near, symmetries)
 
 
 def _fingerprint(demos: Demonstrations, *settings: object) -> str:

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d, minimum_filter1d, uniform_filter1d
 
 from ..geometry import wrap
 from .pauses import Wait, shared_waits
-from .trajectory import KNOTS, Metric, Path, Trajectory, interpolate
+from .trajectory import KNOTS, Metric, Path, Trajectory, interpolate, runs_of
 from .warping import beside
 from .ways import gap_among
 
@@ -139,7 +139,6 @@ def _with_waits(
         copies[row] = wait.steps(task.rate)
         track.actions[row] *= task.is_target
     firsts, whole = copies.cumsum() - copies, track.select(np.arange(len(copies)).repeat(copies))
-    edges = np.flatnonzero(np.diff(whole.corrected > 0.5, prepend=False, append=False))
-    corrections = [(first, end - 1) for first, end in edges.reshape(-1, 2).tolist()]
+    corrections = [(first, end - 1) for first, end in runs_of(whole.corrected > 0.5).tolist()]
     begun = [(int(firsts[row]), wait) for row, wait in sorted(waits.items())]
     return Consensus(whole.states, whole.actions, begun, corrections, spread)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..actions.base import Steering
 from ..compiling import compiled
-from ..layout import Layout, correct_action, displace_robot, make_layout, robot_difference
+from ..layout import Layout, correct_action, displace_entities, make_layout, robot_difference
 from ..runtime.resuming import BACKWARDS
-from .trajectory import Metric, Trajectory
+from .trajectory import Metric, Trajectory, runs_of
 
 FARTHEST = 0.75  # lengths from a demonstration to either end of a correction
 BRISK = 4.0  # the gain with which one is joined to the other, in the scales' frequency
@@ -37,7 +37,7 @@ def apply_correction(
 def _passes(distances: np.ndarray, reach: float, metric: Metric) -> np.ndarray:
     """The nearest step of each visit to a place. A visit lasts until the robot is clearly away."""
     around = distances <= reach + metric.widest_gap
-    visits = np.flatnonzero(np.diff(around, prepend=False, append=False)).reshape(-1, 2)
+    visits = runs_of(around)
     steps = np.array([first + distances[first:end].argmin() for first, end in visits], int)
     return steps[distances[steps] <= reach]
 
@@ -124,7 +124,7 @@ def _steer(
     error = np.zeros(len(start))
     robot_difference(layout, states[0], start, error)
     for row in range(len(states)):
-        displace_robot(layout, states[row], error)
+        displace_entities(layout, states[row], error)
         correct_action(layout, actions[row], error, gains, by)
         for index in range(layout.action_size):
             if layout.is_target[index]:

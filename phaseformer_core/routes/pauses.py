@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 
 from ..datasets.demonstrations import Demonstrations
 from ..task import Task
-from .trajectory import KNOTS, Metric, Trajectory
+from .trajectory import KNOTS, Metric, Trajectory, runs_of
 
 IDLE = 0.02  # of the typical command or motion
 SHORTEST = 0.3  # s; less is no pause
@@ -60,7 +60,7 @@ def cut_pauses(trajectory: Trajectory, metric: Metric) -> Trajectory:
     rate, points = metric.task.rate, metric.points(trajectory)
     idle = _is_idle(trajectory, points, metric)
     kept, pauses = np.ones(len(idle), bool), np.zeros(len(idle))
-    for first, end in np.flatnonzero(np.diff(idle, prepend=False, append=False)).reshape(-1, 2):
+    for first, end in runs_of(idle):
         covered = np.linalg.norm(trajectory.actions[first:end].sum(axis=0) * metric.speed_weights)
         if metric.task.is_target.any():
             covered += rate * np.linalg.norm(points[end - 1] - points[first])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..datasets.demonstrations import Demonstrations
+from ..layout import as_observations
 from ..response.model import Response
 from ..task import Part, Task
 
@@ -23,6 +24,11 @@ class Scales:
     units: np.ndarray  # of each of the task's `robot_columns`
     response: Response
     extent: float  # the diagonal of the box around all positions
+
+    def tangent_lengths(self, task: Task) -> np.ndarray:
+        """By column of an observation, the robot's tangent that counts as one length."""
+        is_turn = np.isin(task.robot_columns, task.turn_columns)
+        return as_observations(task, self.length * np.where(is_turn, 1 / self.radius, self.units))
 
 
 def measure_scales(task: Task, demos: Demonstrations, response: Response | None = None) -> Scales:

@@ -89,6 +89,11 @@ def distance_along(points: np.ndarray) -> np.ndarray:
     return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
 
 
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """The first index of each run of true values, and one past its last: (count, 2)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
 def interpolate(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(n, size) `values` at fractional `rows`."""
     rows = rows.clip(0, len(values) - 1)

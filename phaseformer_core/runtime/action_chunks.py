@@ -81,11 +81,18 @@ def count_idle_time(settings: StepSettings, episode: EpisodeState, seconds: floa
     moved = distance(episode.idle_point, episode.point[:size])
     if settings.features.goal != NONE:
         moved += OBJECT_WEIGHT * abs(episode.goal_error - episode.idle_goal_error)
+    layout = settings.features.layout
+    for number in range(layout.part_count):
+        part = layout.parts[number]
+        for at in range(part.column, part.end if part.grips else part.column):
+            moved += abs(episode.travel[at] - episode.idle_travel[at]) * settings.action_weights[at]
     episode.idle += seconds
     if moved > settings.stall or episode.seen == 1:
         episode.idle, episode.idle_goal_error = 0.0, episode.goal_error
         for index in range(size):
             episode.idle_point[index] = episode.point[index]
+        for index in range(layout.action_size):
+            episode.idle_travel[index] = episode.travel[index]
 
 
 @inline

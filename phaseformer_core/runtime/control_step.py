@@ -27,7 +27,8 @@ def _track(
     layout = settings.features.layout
     for index in range(layout.state_size):
         episode.latest[index] = observation[index]
-    align_states(layout, episode.latest, episode.measured)
+    has_past = episode.seen or episode.has_way
+    align_states(layout, episode.latest, episode.measured[:] if has_past else settings.usual[:])
     for index in range(layout.state_size):
         if not episode.seen:
             episode.measured[index] = episode.latest[index]
@@ -121,7 +122,7 @@ def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float
     action_chunks.count_idle_time(settings, episode, seconds)
     ticks = action_chunks.count_ticks(settings, episode, dt)
     if phase >= 0:
-        phase_clock.raise_phase(episode, phase)
+        phase_clock.take_phase(settings, episode, phase)
     else:
         phase_clock.advance(settings, episode, arrays, seconds)
     _set_aim(settings, episode, arrays)
@@ -130,10 +131,11 @@ def prepare(arrays: StepArrays, observation: np.ndarray, dt: float, phase: float
     if ticks:
         action_chunks.update_history(settings, episode, ticks)
         _write_inputs(settings, episode, arrays)
-        if phase < 0 and settings.clock == ESTIMATOR:
+        if phase < 0 and settings.clock >= ESTIMATOR:
+            arrays.memory[settings.phase_at] = episode.phase
             estimator = arrays.program[: settings.estimator_length]
             run(estimator, arrays.memory, arrays.codes, arrays.words)
-            phase_clock.raise_phase(episode, arrays.memory[settings.estimate_at])
+            phase_clock.take_estimate(settings, episode, arrays.memory[settings.estimate_at])
     arrays.memory[settings.phase_at] = episode.phase
     episode.reason = episode.reason or _reason(settings, episode, arrays, dt)
     if episode.reason != RUNNING:

@@ -30,6 +30,7 @@ class _Format2(msgspec.Struct):
 
 
 def migrated(content: dict[str, Any], version: int, source: object) -> dict[str, Any]:
+    """Format 4 only adds keys, whose defaults are what format 3 meant."""
     for upgrade in (_from_format_1, _from_format_2)[version - 1 :]:
         content = upgrade(content, source)
     return content

@@ -1,4 +1,6 @@
-"""How ρ advances: it never falls, and never passes 1."""
+"""How ρ advances: it never passes 1, and falls only under the filter."""
+
+import math
 
 import numpy as np
 
@@ -7,12 +9,17 @@ from ..response.model import aim_of
 from . import tracks
 from .distances import distance_at
 from .monitors.stalled import excess
-from .state import ESTIMATOR, PROGRESS, EpisodeState, StepArrays, StepSettings
+from .state import ESTIMATOR, FILTER, PROGRESS, EpisodeState, StepArrays, StepSettings
 
 # In s. The progress clock waits for a robot that is half of this behind. A base keeps its speed up
 # through a delay that was not shown; an arm that falls as far behind cuts its turning points.
 LEAD, POSITION_LEAD = 0.5, 0.2
 CATCH_UP = 0.15  # s in which the place on a track closes on the robot
+#: The filter's ρ is near its end in this share of an episode, or so many seconds if that is less.
+#: It ends after twice as long there and a moment more, since a robot may be slower than was shown.
+LAST_SHARE, LAST_SECONDS, MOMENT = 0.1, 1.0, 0.25
+SHORT_OF_THE_END = 0.999
+FASTEST = 2.0  # times the usual pace, that the filter may add to it; work cannot be skipped
 
 
 @inline
@@ -20,6 +27,35 @@ def raise_phase(episode: EpisodeState, phase: float) -> None:
     """The ratchet. NaN changes nothing, and a sum of steps that rounds just under 1 is 1."""
     if phase > episode.phase:
         episode.phase = 1.0 if phase > 1 - 1e-9 else phase
+
+
+@inline
+def take_phase(settings: StepSettings, episode: EpisodeState, phase: float) -> None:
+    """Follow a ρ that was found elsewhere."""
+    if settings.clock == FILTER:
+        episode.phase = phase
+    raise_phase(episode, phase)
+
+
+@inline
+def take_estimate(settings: StepSettings, episode: EpisodeState, output: float) -> None:
+    """The estimator gives ρ. The filter corrects the last one, so it knows which pass this is.
+
+    The filter's output is in units of `Timing.doubt`.
+    """
+    if settings.clock == ESTIMATOR:
+        raise_phase(episode, output)
+    elif math.isfinite(output):
+        # ρ may run a little ahead of what is seen, or it would never leave a pause.
+        change, seen = output * settings.doubt, episode.phase + output * settings.doubt
+        change = min(change + settings.leeway, max(change, 0.0))
+        change = min(change, FASTEST * settings.period / settings.duration)
+        episode.phase = min(max(episode.phase + change, 0.0), SHORT_OF_THE_END)
+        last = min(LAST_SHARE * settings.duration, LAST_SECONDS)
+        if min(seen, episode.phase) < 1 - last / settings.duration:
+            episode.ending = 0.0
+        elif episode.ending >= 2 * last + MOMENT:
+            episode.phase = 1.0
 
 
 @inline
@@ -72,6 +108,9 @@ def advance(
     """
     if settings.features.track:
         _advance_on_track(settings, episode, arrays, seconds)
+    elif settings.clock == FILTER:
+        episode.ending += seconds
+        raise_phase(episode, min(episode.phase + seconds / settings.duration, SHORT_OF_THE_END))
     elif not (
         settings.clock == PROGRESS
         and _is_behind(settings, episode, arrays.paths)

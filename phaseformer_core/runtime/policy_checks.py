@@ -28,6 +28,9 @@ def check_description(description: Description) -> None:
         raise ValueError("it predicts achieved motion, but its task has no servo")
     if description.inputs.track and (task.passive or not all(map(_is_whole, description.ways))):
         raise ValueError("its tracks do not fit its task, or their waits do not fit them")
+    for name, symmetry in description.objects.symmetries.items():
+        if name not in task.passive or len(symmetry.usual) != task.entities[name].size:
+            raise ValueError("a symmetry does not fit its task")
     if (description.engine == COMPILED) == (description.network is None):
         raise ValueError("its network does not fit its engine")
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,14 +16,14 @@ from safetensors.numpy import save
 from ..errors import InputError
 from ..files import locate, replacing
 from ..localisation.scan_map import ScanMap
-from ..recipe import Actions, Inputs
+from ..recipe import Actions, Clock, Inputs
 from ..response.model import Response
 from ..settings import Fraction, NonNegative, Number, Positive, Settings, convert
 from ..task import Task
 from .inference.program import Program
 from .migration import migrated
 
-FORMAT = 3
+FORMAT = 4
 COMPILED = "compiled"  # the engine that is part of the control step
 MAX_FILE_BYTES = 1 << 30
 MAX_WAYS = 1024
@@ -34,9 +34,11 @@ Count = Annotated[int, Meta(ge=0, le=10**9)]
 class Timing(Settings, frozen=True):
     """In seconds of demonstration."""
 
-    clock: Literal["linear", "progress", "estimator"]
+    clock: Clock
     duration: Annotated[float, Meta(ge=1e-5, le=1e9)]  # of the mean episode
     longest: Annotated[float, Meta(ge=1e-5, le=1e9)]
+    doubt: Fraction = 0.0  # the noise in ρ that the network was trained with
+    leeway: Fraction = 0.0  # see `recipe.Phase`
 
 
 class Envelope(Settings, frozen=True):
@@ -81,6 +83,18 @@ class Way(Settings, frozen=True):
     corrections: tuple[tuple[Count, Count], ...] = ()  # the first and the last step of each
 
 
+class Symmetry(Settings, frozen=True):
+    """Of an object that is handled alike after a part of a turn about its own z axis."""
+
+    folds: Annotated[int, Meta(ge=2, le=64)]  # of those parts, in a whole turn
+    usual: tuple[Number, ...]  # a state in the middle of the orientations that it was taken from
+
+
+class Objects(Settings, frozen=True):
+    near: Annotated[float, Meta(ge=1e-12, le=1e12)] = 1.0  # the scale of an offset's close-up
+    symmetries: dict[str, Symmetry] = {}  # by entity
+
+
 class Track(NamedTuple):
     """A path that a policy follows, for pictures. States are in the task's units."""
 
@@ -103,6 +117,7 @@ class Description(Settings, frozen=True):
     network: Program | None  # None unless the engine is COMPILED
     estimator: Program | None
     engine: str = COMPILED  # what runs the network; see `inference.engines`
+    objects: Objects = Objects()
     named: tuple[str, ...] = ()  # the routes whose names were given; the rest are numbered
     notes: tuple[str, ...] = ()  # what training could not use, and why
 

@@ -30,8 +30,11 @@ def prepare_arrays(policy: Policy) -> tuple[StepArrays, Embedding]:
         Embedding(task, envelope.radius, envelope.units),
     )
     settings: StepSettings = records[0]
-    gain = description.response.gain
-    describe_features(settings.features, task, inputs, len(description.ways), gain)
+    gain, near = description.response.gain, description.objects.near
+    describe_features(settings.features, task, inputs, len(description.ways), gain, near)
+    for name, symmetry in description.objects.symmetries.items():
+        settings.features.layout.entities[list(task.entities).index(name)].folds = symmetry.folds
+        settings.usual[task.columns(name)] = symmetry.usual
     describe_response(settings.response, description.response, task)
     settings.point_weights[: len(embedding.weights)] = embedding.weights
     _set_control(settings, description)
@@ -121,7 +124,7 @@ def _set_control(settings: StepSettings, description: Description) -> None:
     for section, names in (
         (description.inputs, "ahead"),
         (actions, "chunk execute blend achieved"),
-        (timing, "duration longest"),
+        (timing, "duration longest doubt leeway"),
         (description.envelope, "radius slack stall stray jump speed"),
     ):
         for name in names.split():

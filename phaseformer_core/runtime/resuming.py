@@ -10,7 +10,7 @@ from ..spaces.joints import distance
 from . import commands
 from .distances import distance_at
 from .reasons import STRAYED
-from .state import ESTIMATOR, EpisodeState, StepArrays, StepSettings
+from .state import ESTIMATOR, FILTER, EpisodeState, StepArrays, StepSettings
 from .tracks import row_at
 
 ALIKE = 4.0  # slacks; two passes whose distances differ by less cannot be told apart by pose
@@ -103,7 +103,9 @@ def resume(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) ->
         episode.reason = episode.reason or STRAYED
         return
     # An estimator sees the objects too, so it knows better, and only raises ρ.
-    episode.phase = 0.0 if settings.clock == ESTIMATOR else phase
+    # The filter does too, and must keep what it remembers.
+    if not (settings.clock == FILTER and episode.has_way):
+        episode.phase = 0.0 if settings.clock == ESTIMATOR else phase
     episode.way, episode.has_way, episode.rejoining = way, True, AT_FIRST
     if settings.features.track:
         layout, shown = settings.features.layout, arrays.track[row_at(arrays, way, phase)[0]]
@@ -117,6 +119,6 @@ def resume(settings: StepSettings, episode: EpisodeState, arrays: StepArrays) ->
 def speed_up(settings: StepSettings, episode: EpisodeState, arrays: StepArrays, dt: float) -> None:
     """Hold back less with time, and nothing once the robot is on its route."""
     gap = _distance(arrays, episode.way, episode.phase, episode.point)
-    is_off = gap > 2 * settings.slack and not episode.wait_left and settings.clock != ESTIMATOR
+    is_off = gap > 2 * settings.slack and not episode.wait_left and settings.clock < ESTIMATOR
     least = min(OFF_ROUTE * is_off, episode.rejoining)
     episode.rejoining = max(episode.rejoining - dt / RAMP, least)

@@ -1,12 +1,12 @@
 """All that the control step reads and writes: its settings, an episode's memory, and its arrays."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from ..features import MAX_AIM, Features
 from ..layout import MAX_POINT
-from ..recipe import MAX_CHUNK, MAX_HISTORY
+from ..recipe import MAX_CHUNK, MAX_HISTORY, Clock
 from ..response.model import Motion, ResponseModel
 from ..structs import Struct, array
 from ..task import MAX_ACTION, MAX_GOALS, MAX_STATE
@@ -14,8 +14,8 @@ from ..task import MAX_ACTION, MAX_GOALS, MAX_STATE
 MAX_STARTS = 1024  # a power of two
 MAX_PATHS = 64
 BINS = 16  # of recent motion
-CLOCKS = ("linear", "progress", "estimator")
-LINEAR, PROGRESS, ESTIMATOR = range(len(CLOCKS))
+CLOCKS = get_args(Clock)
+LINEAR, PROGRESS, ESTIMATOR, FILTER = range(len(CLOCKS))
 
 
 class StepSettings(Struct):
@@ -26,6 +26,7 @@ class StepSettings(Struct):
     period: float  # s
     guards: bool
     ahead: bool  # see `Inputs`
+    usual: np.ndarray = array(MAX_STATE)  # the `Symmetry.usual` of each entity that has one
 
     # The networks. Each `_at` is an offset into their memory.
     phase_at: int
@@ -47,6 +48,8 @@ class StepSettings(Struct):
     clock: int
     duration: float
     longest: float
+    doubt: float
+    leeway: float
     time_limit: float
     ends_with_phase: bool
 
@@ -120,6 +123,7 @@ class EpisodeState(Struct):
     is_resuming: bool
     rejoining: float  # the share of its speed that a resumed robot still holds back
     phase: float
+    ending: float  # s for which the filter has put ρ near its end
     elapsed: float  # s of demonstration
     pace: float  # the share of the planned speed at which the robot was last sent
     asked_slowing: float  # 1 less the least speed scale of the Controller's own `monitors`
@@ -157,6 +161,7 @@ class EpisodeState(Struct):
     idle: float
     idle_point: np.ndarray = array(MAX_POINT, of=np.float32)
     idle_goal_error: float
+    idle_travel: np.ndarray = array(MAX_ACTION)
 
     scratch: np.ndarray = array(MAX_ACTION)
     scratch_squares: np.ndarray = array(MAX_STARTS, of=np.float32)

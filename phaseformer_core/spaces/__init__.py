@@ -15,6 +15,7 @@ SPACES: dict[str, Space] = {
     space.name: space for space in (SE2(), Point(), Joints(), Point3(), SE3())
 }
 
+align = dispatch([space.align for space in SPACES.values()])
 embed = dispatch([space.embed for space in SPACES.values()])
 difference = dispatch([space.difference for space in SPACES.values()])
 displace = dispatch([space.displace for space in SPACES.values()])

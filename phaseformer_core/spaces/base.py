@@ -59,6 +59,17 @@ class Space(ABC):
         """(n, size) states reflected in the line at `x`. `axis` is the entity's own symmetry."""
         raise NotImplementedError(f"a {self.name} has no mirror image")
 
+    @staticmethod  # noqa: B027
+    def spin(state: np.ndarray, angle: float) -> None:
+        """Turn an oriented `state` in place about its own z axis."""
+
+    @staticmethod  # noqa: B027
+    def align(state: np.ndarray, previous: np.ndarray, folds: int) -> None:
+        """Of the ways to write `state`, take in place the nearest to `previous`.
+
+        With `folds` above 1, those include its spins by that part of a turn.
+        """
+
     @staticmethod
     @abstractmethod
     def embed(state: np.ndarray, radius: float, point: np.ndarray) -> None:

@@ -30,6 +30,15 @@ class SE2(Space):
         return states * [-1, 1, -1] + [2 * x, 0, np.pi - 2 * axis]
 
     @staticmethod
+    def spin(state: np.ndarray, angle: float) -> None:
+        state[2] = wrap(state[2] + angle)
+
+    @staticmethod
+    def align(state: np.ndarray, previous: np.ndarray, folds: int) -> None:
+        if folds > 1:
+            state[2] = wrap(previous[2] + wrap(folds * (state[2] - previous[2])) / folds)
+
+    @staticmethod
     def embed(state: np.ndarray, radius: float, point: np.ndarray) -> None:
         point[0], point[1] = state[0], state[1]
         point[2], point[3] = radius * math.cos(state[2]), radius * math.sin(state[2])

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import rotations
 from ..compiling import inline
-from ..geometry import Pose, PoseLike
+from ..geometry import Pose, PoseLike, wrap
 from .base import Centre
 from .joints import distance
 from .point3 import Point3
@@ -31,6 +31,12 @@ def _write_axes(state: np.ndarray, scale: float, out: np.ndarray) -> None:
         out[axis], out[3 + 3 * axis], out[4 + 3 * axis], out[5 + 3 * axis] = state[axis], x, y, z
 
 
+@inline
+def _spin(state: np.ndarray, angle: float) -> None:
+    turned = rotations.multiply(state[3:], rotations.exp((0.0, 0.0, angle)))
+    state[3], state[4], state[5], state[6] = turned
+
+
 class SE3(Point3):
     """A tangent vector is a shift, a turn about the fixed axes, and a zero that fills it up.
 
@@ -47,6 +53,23 @@ class SE3(Point3):
     def transform(self, origin: Pose, state: PoseLike) -> tuple[float, ...]:
         yaw = 0.0, 0.0, math.sin(origin[2] / 2), math.cos(origin[2] / 2)
         return *super().transform(origin, state), *rotations.multiply(yaw, state[3:])
+
+    @staticmethod
+    def spin(state: np.ndarray, angle: float) -> None:
+        _spin(state, angle)
+
+    @staticmethod
+    def align(state: np.ndarray, previous: np.ndarray, folds: int) -> None:
+        if folds > 1:
+            _, _, z, w = rotations.multiply(rotations.inverse(state[3:]), previous[3:])
+            angle = 2 * math.atan2(z, w)
+            _spin(state, angle - wrap(folds * angle) / folds)
+        rotations.align(state[3:], previous[3:])
+
+    @staticmethod
+    def frame_of(state: np.ndarray, centre: Centre) -> Pose:
+        x, y, _ = rotations.rotate(rotations.unit(state[3:]), (1.0, 0.0, 0.0))
+        return state[0], state[1], math.atan2(y, x)
 
     @staticmethod
     def embed(state: np.ndarray, radius: float, point: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from phaseformer_core import Controller, Demonstrations, InputError, rotations, train
 from phaseformer_core.actions.base import Steering
-from phaseformer_core.layout import correct_action, displace_robot, make_layout, move_robot
+from phaseformer_core.layout import correct_action, displace_entities, make_layout, move_robot
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.spaces.se3 import continuous
 from phaseformer_core.task import convert_task
@@ -79,7 +79,7 @@ def test_the_tube_steers_down_the_gradient_of_its_error(seed, sign):
         Rotation.random(None, seed),
     )
     shown, error = np.append([0.1, 0.2, 0.3], sign * turn.as_quat()), random.normal(0, 0.2, 7)
-    displace_robot(make_layout(task), state := shown.copy(), error)
+    displace_entities(make_layout(task), state := shown.copy(), error)
     correct_action(make_layout(task), action := np.zeros(6), error, np.ones(6), Steering(1, 1, 0))
 
     def cost(move):
