@@ -41,7 +41,7 @@ lint: $(VENV)/ready
 
 # Rebuilds the shipped policies. PUSHT=PATH names a copy of the demonstrations to use.
 policies: $(VENV)/ready
-	for task in nav_single_path nav_dual_goal nav_dual_path office; do \
+	for task in nav_single_path nav_dual_goal nav_dual_path office pick_place; do \
 	  $(BIN)/phaseformer train $$task -o resource/policies/$$task.safetensors || exit; done
 	$(BIN)/phaseformer train pusht $(if $(PUSHT),--demos "$(PUSHT)") -o resource/policies/pusht.safetensors
 
