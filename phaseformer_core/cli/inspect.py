@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> None:
     if picture.suffix.lower() not in FORMATS:
         raise InputError(f"{picture}: --output must end in one of {', '.join(FORMATS)}")
     demos, task = read_demonstrations(arguments)
-    demos = registered(task, demos)
+    demos = registered(task, demos).without_flips(task)
     routes = find_routes(demos, task)
     facts = diagnose(demos, task, routes)
     # The report comes first, so that a folder that cannot be written does not lose it.

@@ -11,6 +11,7 @@ from ..response.fitting import unexplained
 from ..routes.teaching import Teaching
 from ..runtime.policy_file import Policy
 from ..task import Task
+from .aiming import BLIND, places_of_contact
 from .episodes import OWN_STOPS
 from .frechet import path_length
 from .trials import MOST_ERROR, Trial, run_trial
@@ -33,6 +34,8 @@ ADVICE = {
     "every time; `phaseformer inspect` draws them.",
     "objects": "It predicts each next action, but loses its way when it steers by itself. If the "
     "objects always begin in the same place, take them out of the task.",
+    "blind": "It repeats a motion, and does not go to where the object is. Use the default recipe, "
+    "train in full, and record more episodes with the object in different places.",
     "fit": "It has not learnt the episodes that it was shown. Train for longer, with --steps.",
     "coverage": "It follows the episodes that it was shown, but not new ones. Record more.",
 }
@@ -71,23 +74,32 @@ def check(
     # A policy should take a detour that was corrected, so that is what it is held against.
     tested = others = teaching.corrected
     chosen = choose_held_out(teaching)
-    held = teaching.episodes[chosen]
+    held, aims = teaching.episodes[chosen], places_of_contact(teaching)
+    tried = chosen if len(chosen) else np.arange(len(tested))
+
+    def miss(trial: Trial) -> float | None:
+        return aims and aims.miss(tried, trial.runs)
+
+    def judge(trial: Trial) -> str:
+        is_blind = (miss(trial) or 0) > BLIND
+        return "poor" if is_blind else _verdict(task, trial.passed, bool(len(held)))
+
     opening = "Too few episodes to hold any out, so this is only a check on the training data: "
     if len(held):
         tested, others = tested.select(chosen), _without(others, chosen)
         opening = f"The policy was tried on {len(held)} of its own {len(demos)} episodes: "
     trial = own = run_trial(policy, tested, others)
-    if len(held) and all(own.passed):
+    if len(held) and (all(own.passed) or (aims and judge(own) != "poor")):
         opening = f"A second policy was trained without {len(held)} of the {len(demos)} episodes: "
         steps = policy.description.recipe["training"]["steps"]
         # A brief training is enough to pass, but not to fail.
         for count in sorted({max(min(steps, 1500), steps // 4), steps}):
             trial = run_trial(train(_without(demos, held), count), tested, others)
-            if _verdict(task, trial.passed, True) in ("good", "unproven"):
+            if judge(trial) in ("good", "unproven"):
                 break
-    verdict = _verdict(task, trial.passed, bool(len(held)))
-    cause = None if verdict in ADVICE else _cause(policy, demos, trial, trial is own)
-    facts = _facts(task, trial)
+    verdict, missed = judge(trial), miss(trial)
+    cause = None if verdict in ADVICE else _cause(policy, demos, trial, trial is own, missed)
+    facts = _facts(task, trial, missed)
     facts["summary"] = f"Verdict: {verdict}. {opening}{facts['summary']} {ADVICE[cause or verdict]}"
     facts.update(verdict=verdict, cause=cause, held_out=(held + 1).tolist(), passed=trial.passed)
     return Check(facts, trial)
@@ -108,13 +120,17 @@ def _verdict(task: Task, passed: list[bool], held_out: bool) -> str:
     return "good" if held_out else "retraces"
 
 
-def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool) -> str:
+def _cause(
+    policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool, miss: float | None
+) -> str:
     """Why runs failed. `was_shown` says that the policy had been trained on their episodes."""
     description = policy.description
     if unexplained(description.task, demos, description.response) > UNEXPLAINED:
         return "commands"
     if "far_start" in trial.reasons:
         return "far_start"
+    if miss and miss > BLIND:
+        return "blind"
     length = np.median([path_length(path) for path in trial.shown])
     if length > LONG * description.envelope.length and not description.inputs.track:
         return "length"
@@ -126,7 +142,7 @@ def _cause(policy: Policy, demos: Demonstrations, trial: Trial, was_shown: bool)
     return "fit" if was_shown else "coverage"
 
 
-def _facts(task: Task, trial: Trial) -> dict[str, Any]:
+def _facts(task: Task, trial: Trial, miss: float | None) -> dict[str, Any]:
     scale, unit = task.distance_unit
     name = "unicycle" if task.robot_part.kind.in_body_frame else "servo"
     summary = (
@@ -143,9 +159,14 @@ def _facts(task: Task, trial: Trial) -> dict[str, Any]:
         "stops": dict(trial.stops),
     }
     if task.passive:
-        facts.update(method="actions", errors=trial.errors)
+        facts.update(method="actions", errors=trial.errors, miss=miss)
         if trial.scattered:
             summary += " The episodes differ too much for that to count against it."
+        if miss is not None:
+            summary += (
+                f" It missed the place of first contact by {miss:.0%} of what replaying another "
+                "episode would."
+            )
         summary += (
             f" Its actions on the recorded observations miss by {np.mean(trial.errors):.0%} of the "
             "commanded motion. The objects only moved as recorded, so this does not show that it "

@@ -26,6 +26,7 @@ class Trial:
 
     shown: list[np.ndarray]  # the recorded paths
     made: list[np.ndarray]  # the policy's
+    runs: list[np.ndarray]  # the policy's whole states
     others: list[np.ndarray]  # some paths that it was trained on
     reasons: list[str]
     gaps: list[float]
@@ -93,7 +94,10 @@ def run_trial(policy: Policy, tested: Demonstrations, kept: Demonstrations) -> T
         for run, missed, reason in zip(made, gaps, reasons, strict=True)
         if missed > allowed or reason not in OWN_STOPS
     )
-    return Trial(shown, made, others, reasons, gaps, allowed, scattered, kept_to_tracks, *compared)
+    runs = [episode.states for episode in episodes]
+    return Trial(
+        shown, made, runs, others, reasons, gaps, allowed, scattered, kept_to_tracks, *compared
+    )
 
 
 def _likest_route(controller: Controller, states: np.ndarray) -> str | None:

@@ -99,11 +99,15 @@ class Contacts:
 
     @cached_property
     def robot_points(self) -> np.ndarray:
-        """By row, where the robot is in lengths, its grips aside."""
+        """`points_of` every row."""
+        return self.points_of(self.demos.states)
+
+    def points_of(self, states: np.ndarray) -> np.ndarray:
+        """Where the robot is in lengths, its grips aside."""
         task, scales = self.task, self.scales
         columns = np.setdiff1d(task.position_columns, self.grip_columns)
         units = scales.units[[task.robot_columns.index(column) for column in columns]]
-        return self.demos.states[:, columns] / units / scales.length
+        return states[:, columns] / units / scales.length
 
     @cached_property
     def along(self) -> np.ndarray:

@@ -55,30 +55,12 @@ class Examples(NamedTuple):
 def transferred(task: Task, demos: Demonstrations, scales: Scales, spread: float) -> Examples:
     """`demos` followed by moved copies.
 
-    `spread` is the σ of a move, in that of the scenes. There are no copies unless the robot's
-    state at its contacts follows from the scene.
+    `spread` is the σ of a move, in that of the scenes. There are copies only if `is_repeatable`.
     """
-    unchanged = Examples(demos, np.arange(len(demos)), demos.phases)
-    if not (spread and task.passive and FEWEST <= len(demos) <= MOST):
-        return unchanged
-    contacts = Contacts(task, demos, scales)
-    weights = _weights(task, scales, contacts)
-    scenes = _scenes(task, demos, contacts, weights)
-    episodes = [np.hstack([_unwrapped(task, states, demos), actions]) for states, actions in demos]
-    fit = _Fit(episodes, scenes, np.append(weights, np.zeros(task.action_size)))
-    shares = _shares(task, fit, contacts)
-    firsts = contacts.spans[:, 0] if len(contacts.spans) else demos.episode_ends - 1
-    knots = np.concatenate(fit.knots)[firsts].astype(int)
-    misses = ((fit.aligned - fit.predicted) * fit.weights)[contacts.episodes[firsts], knots]
-    if (
-        np.median(
-            np.linalg.norm(
-                misses[:, np.setdiff1d(task.robot_columns, contacts.grip_columns)], axis=1
-            )
-        )
-        > ALIKE
-    ):
-        return unchanged
+    if not (spread and (fitted := _fitted(task, demos, scales))):
+        return Examples(demos, np.arange(len(demos)), demos.phases)
+    fit, shares = fitted
+    scenes, episodes = fit.scenes, fit.episodes
     copies = max(min(SCENES // len(demos), MOST_STEPS // len(demos.states)) - 1, 1)
     random, sources, pairs = np.random.default_rng(0), np.arange(len(demos)), list(demos)
     for source in np.tile(sources, copies):
@@ -92,6 +74,28 @@ def transferred(task: Task, demos: Demonstrations, scales: Scales, spread: float
     return Examples(result, np.tile(sources, copies + 1), np.tile(phases, copies + 1))
 
 
+def is_repeatable(task: Task, demos: Demonstrations, scales: Scales) -> bool:
+    """Whether the robot's state at its contacts follows from the scene."""
+    return _fitted(task, demos, scales) is not None
+
+
+def _fitted(task: Task, demos: Demonstrations, scales: Scales) -> "tuple[_Fit, np.ndarray] | None":
+    """The fit and its `_shares`, if it predicts the robot at its contacts."""
+    if not (task.passive and FEWEST <= len(demos) <= MOST):
+        return None
+    contacts = Contacts(task, demos, scales)
+    weights = _weights(task, scales, contacts)
+    scenes = _scenes(task, demos, contacts, weights)
+    episodes = [np.hstack([_unwrapped(task, states, demos), actions]) for states, actions in demos]
+    fit = _Fit(episodes, scenes, np.append(weights, np.zeros(task.action_size)))
+    firsts = contacts.spans[:, 0] if len(contacts.spans) else demos.episode_ends - 1
+    knots = np.concatenate(fit.knots)[firsts].astype(int)
+    misses = ((fit.aligned - fit.predicted) * fit.weights)[contacts.episodes[firsts], knots]
+    misses = misses[:, np.setdiff1d(task.robot_columns, contacts.grip_columns)]
+    is_alike = np.median(np.linalg.norm(misses, axis=1)) <= ALIKE
+    return (fit, _shares(task, fit, contacts)) if is_alike else None
+
+
 class _Fit:
     """Kernel ridge regression of aligned episodes on their scenes, at each knot.
 
@@ -102,7 +106,7 @@ class _Fit:
     """
 
     def __init__(self, episodes: list[np.ndarray], scenes: np.ndarray, weights: np.ndarray) -> None:
-        self._scenes, self.weights = scenes, weights
+        self.episodes, self.scenes, self.weights = episodes, scenes, weights
         count = min(int(np.mean([len(values) for values in episodes])), MOST_KNOTS)
         steps = [np.linspace(0, len(values) - 1, count) for values in episodes]
         for rounds_left in reversed(range(4)):
@@ -124,14 +128,14 @@ class _Fit:
         return np.tensordot(after - before, self._smooth - self._smooth.mean(axis=0), 1)
 
     def _kernel(self, scenes: np.ndarray, bend: float) -> np.ndarray:
-        products = scenes @ self._scenes.T
+        products = scenes @ self.scenes.T
         return 100 + products + bend * products**2
 
     def _regress(self) -> None:
         """Takes the kernel whose error on each episode, when that is left out, is least."""
         centred, least = self.aligned - self.aligned.mean(axis=0), np.inf
         for bend, ridge in product(BENDS, RIDGES):
-            inverse = np.linalg.inv(self._kernel(self._scenes, bend) + ridge * np.eye(len(centred)))
+            inverse = np.linalg.inv(self._kernel(self.scenes, bend) + ridge * np.eye(len(centred)))
             misses = np.tensordot(inverse / np.diag(inverse)[:, None], centred, 1)
             if (error := np.abs(misses * self.weights).sum()) < least:
                 least, self._bend, self._inverse = error, bend, inverse

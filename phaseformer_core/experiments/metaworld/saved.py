@@ -56,7 +56,7 @@ def _digest(recipe: Recipe) -> str:
 
 
 def _differences(settings: Mapping[str, object], usual: Mapping[str, object]) -> dict[str, object]:
-    changed = {key: (value, usual[key]) for key, value in settings.items() if value != usual[key]}
+    changed = {key: (new, usual.get(key)) for key, new in settings.items() if new != usual.get(key)}
     return {
         key: _differences(new, old) if isinstance(new, dict) and isinstance(old, dict) else new
         for key, (new, old) in changed.items()
