@@ -17,7 +17,7 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # ROS's own pytest plugins do not load in a current pytest.
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 
-.PHONY: demo test test-ros test-core lint policies
+.PHONY: demo test test-ros test-core kernels lint policies
 
 demo: $(VENV)/ready
 	$(BIN)/phaseformer generate nav_dual_path -o out/demos.npz
@@ -26,12 +26,16 @@ demo: $(VENV)/ready
 
 # The nodes' tests mostly wait, so the rest run beside them, and give way to them.
 test: $(VENV)/ready
-	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory test-ros lint test-core
+	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory lint test-ros test-core
 
-test-ros: $(VENV)/ready
-	$(BIN)/python -m pytest test/ros
+# Compiled once, or every process of the tests would do that at the same time.
+kernels: $(VENV)/ready
+	$(BIN)/python -c "from phaseformer_core import Controller; Controller.load('office')"
 
-test-core: $(VENV)/ready
+test-ros: kernels
+	$(BIN)/python -m pytest -p xdist --numprocesses 2 --dist loadfile test/ros
+
+test-core: kernels
 	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/python -m pytest --ignore test/ros
 
 lint: $(VENV)/ready

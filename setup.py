@@ -104,6 +104,7 @@ setup(
             "mypy>=1.10",
             "pymunk<7",
             "pytest",
+            "pytest-xdist",
             "ruff",
         ],
     },

@@ -184,7 +184,7 @@ def load_recipe(recipe: str | Path, task: Task, changes: dict[str, Any] | None =
 
 def exact_steps(steps: int) -> dict[str, Any]:
     """The `changes` with which a recipe trains for just so many steps, whatever the data."""
-    return {"training": {"steps": steps, "span": None, "enough": None}}
+    return {"training": {"steps": steps, "span": None}}
 
 
 def _resolve(path: Path, role: str, depth: int = 0) -> dict[str, Any]:
@@ -212,7 +212,9 @@ def _resolve(path: Path, role: str, depth: int = 0) -> dict[str, Any]:
 
 
 def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """An inherited section of `little_data` gives way to changes that set any of its keys."""
+    """What `changes` ask for is not then changed by what `base` says of little data."""
+    if isinstance(base.get("training"), dict) and _meets({"steps": 0}, changes.get("training")):
+        base = merge(base, {"training": {"enough": None}})
     if isinstance(little := base.get("little_data"), dict):
         base = base | {
             "little_data": {k: v for k, v in little.items() if not _meets(v, changes.get(k))}

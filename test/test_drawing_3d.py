@@ -131,7 +131,9 @@ def test_a_world_is_drawn_with_its_red_object(name, tmp_path):
     episodes = [Episode(0, states, states, states[:, 0], "missed", "", 2, None)]
     save_picture(tmp_path / "a.png", task, episodes, name)
     save_animation(tmp_path / "a.gif", task, episodes)
-    for file in ["a.gif"] + ["a.png"] * task.has_objects:  # Otherwise that plots the joints.
+    for file in ["a.gif"] + ["a.png"] * bool(
+        task.quaternion_columns
+    ):  # Otherwise that plots the joints.
         red, green, _ = np.array(Image.open(tmp_path / file).convert("RGB"), int).T
         assert ((red > 150) & (green < 60)).sum() > 200
 

@@ -109,7 +109,7 @@ def test_generate_train_and_evaluate(lab, capsys):
         ("spread: 0.1", "spread: wide", "at `simulator.spread`"),
         ("puck_lab:", "puck_lap:", "add its folder to PYTHONPATH"),
         (":Puck", ":LogReader", "not a subclass"),
-        ("puck_lab:Puck", "navigaton", "choose from navigation, pusht"),
+        ("puck_lab:Puck", "navigaton", "navigation, pusht"),
         ('{kind: "puck_lab:Puck", spread: 0.1}', "pusht", "needs entities"),
         ("rate: 10", "rate: 10\ntime_limit: 0.2", "the expert failed"),
         ("puck: {kind: point}", "puck: {kind: point}\n  cup: {kind: point}", "needs the 4 values"),

@@ -41,6 +41,10 @@ class Examples(NamedTuple):
     sources: np.ndarray  # for each episode, the one that it is a copy of
     phases: np.ndarray  # by row; alike at the same moment of the task, where that was found
 
+    @classmethod
+    def plain(cls, demos: Demonstrations) -> "Examples":
+        return cls(demos, np.arange(len(demos)), demos.phases)
+
     @property
     def is_aligned(self) -> bool:
         return len(np.unique(self.sources)) < len(self.sources)
@@ -58,7 +62,7 @@ def transferred(task: Task, demos: Demonstrations, scales: Scales, spread: float
     `spread` is the σ of a move, in that of the scenes. There are copies only if `is_repeatable`.
     """
     if not (spread and (fitted := _fitted(task, demos, scales))):
-        return Examples(demos, np.arange(len(demos)), demos.phases)
+        return Examples.plain(demos)
     fit, shares = fitted
     scenes, episodes = fit.scenes, fit.episodes
     copies = max(min(SCENES // len(demos), MOST_STEPS // len(demos.states)) - 1, 1)

@@ -113,11 +113,13 @@ def test_every_part_is_guarded(policy):
     assert steps[-1].reason == "stalled" and len(steps) <= 30
 
 
-def test_a_gripper_that_is_observed_is_no_object():
-    def recipe(**more):
-        return load_recipe("default", replace(robots.ARM, entities=robots.ARM.entities | more))
+def test_joints_that_are_observed_are_an_object_to_an_arm_but_not_to_a_base():
+    def recipe(task, **more):
+        return load_recipe("default", replace(task, entities=task.entities | more))
 
-    watching = recipe(fingers=Entity("vector", joints=("opening",)))
-    assert (watching.actions, watching.augmentation) == (recipe().actions, recipe().augmentation)
-    assert recipe().inputs.track and not watching.inputs.track
-    assert recipe(cube=Entity("point")).actions != recipe().actions
+    base, joints = load_task("wheeled"), Entity("vector", joints=("a", "b", "c"))
+    alone, watching = recipe(base), recipe(base, lift=joints)
+    assert (watching.actions, watching.augmentation) == (alone.actions, alone.augmentation)
+    assert alone.inputs.track and not watching.inputs.track
+    assert recipe(robots.ARM, cube=joints) == recipe(robots.ARM, cube=Entity("point"))
+    assert recipe(robots.ARM, cube=joints).actions != recipe(robots.ARM).actions

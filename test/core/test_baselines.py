@@ -22,6 +22,7 @@ from phaseformer_core.features import feature_sizes
 from phaseformer_core.learning.methods import installed_method
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.training import train
+from phaseformer_core.objects.transfer import Examples
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.routes.scales import measure_scales
 from phaseformer_core.sims.base import make_simulator
@@ -161,8 +162,9 @@ def test_the_flow_starts_from_standing_still(recipe, name):
 
 def test_range_scaling_fills_what_the_samplers_clip_to():
     task, demos = load_task(PUSHT), demonstrations(PUSHT)
-    settings = load_recipe("diffusion", task), measure_scales(task, demos), np.arange(2)
-    batch = Sampler(task, demos, np.zeros(2, int), *settings).draw(512, np.random.default_rng(0))
+    settings = load_recipe("diffusion", task), measure_scales(task, demos), 1.0
+    sampler = Sampler(task, np.zeros(2, int), *settings, Examples.plain(demos))
+    batch = sampler.draw(512, np.random.default_rng(0))
     assert np.allclose([-batch.actions.amin((0, 1)), batch.actions.amax((0, 1))], 1, atol=1e-5)
 
 

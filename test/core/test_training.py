@@ -16,6 +16,7 @@ from phaseformer_core.learning import gradient_descent
 from phaseformer_core.learning.augmentation import mirror_actions, mirror_states
 from phaseformer_core.learning.sampling import Sampler
 from phaseformer_core.learning.training import train
+from phaseformer_core.objects.transfer import Examples
 from phaseformer_core.recipe import load_recipe
 from phaseformer_core.routes.pauses import drop_pauses
 from phaseformer_core.routes.scales import measure_scales
@@ -152,7 +153,8 @@ def test_the_robot_computes_the_features_that_training_drew(pushes):
     plain = {"tube": 0, "mirror": False, "end_goals": False, "hindsight": 0}
     recipe, one = recipe_for(PUSHT, 1, augmentation=plain), pushes.select([0])
     scales, zero = measure_scales(PUSHT, one), np.zeros(1, int)
-    batch = Sampler(PUSHT, one, zero, recipe, scales, zero).draw(64, np.random.default_rng(0))
+    sampler = Sampler(PUSHT, zero, recipe, scales, 1.0, Examples.plain(one))
+    batch = sampler.draw(64, np.random.default_rng(0))
     controller, seen = Controller(train(PUSHT, one, recipe), until="time"), []
     for state in one.states:
         controller.step(state)

@@ -134,3 +134,15 @@ def test_export_command_writes_lerobots_layout_and_replaces_nothing(tmp_path, mo
     assert episode["stats/action/mean"] == pytest.approx([0.5, 0.8])
     assert main(["export", "a.csv"]) == 2 and "exists" in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a-lerobot", "a.csv"]
+
+
+def test_a_follower_that_snaps_to_its_leader_begins_once_it_is_there(tmp_path):
+    states = waves(60, 3, 1)
+    actions, snapping = states.copy(), states.copy()
+    snapping[:4, 0] += np.array([4, 3, 2, 1]) * np.ptp(states)
+    episodes = [{STATE: each, "action": actions} for each in (snapping, states)]
+    demos = load_demonstrations(
+        write_lerobot(tmp_path / "set", episodes, {STATE: NAMES, "action": NAMES}), ARM
+    )
+    assert demos.lengths.tolist() == [56, 60] and "caught up" in " ".join(demos.notes)
+    assert np.allclose(demos.states[:56], demos.states[60:], atol=1e-6)

@@ -48,7 +48,7 @@ def launch(rig, workspace):
 
 
 @pytest.mark.parametrize(
-    "name", ["nav_single_path", "nav_dual_goal", "nav_dual_path", "pusht", "office"]
+    "name", ["nav_single_path", "nav_dual_goal", "nav_dual_path", "pusht", "office", "pick_place"]
 )
 def test_a_launch_completes_its_episodes_and_ends(launch, name):
     child = launch(name, "episodes:=3")

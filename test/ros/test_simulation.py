@@ -137,7 +137,7 @@ def test_a_stopped_pusher_holds(rig):
     assert len(targets) == count
 
 
-@pytest.mark.parametrize("task", ["nav_dual_path", "pusht"])
+@pytest.mark.parametrize("task", ["nav_dual_path", "pusht", "pick_place"])
 def test_demo_drives_and_draws(ros_environment, tmp_path, monkeypatch, task):
     monkeypatch.delenv("DISPLAY", raising=False)
     words = ["demo", task, "--episodes", "3", "-o", tmp_path / "a b.png", "--json"]

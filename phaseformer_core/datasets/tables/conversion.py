@@ -13,6 +13,7 @@ from ..notes import Notes
 from ..rosbag.track import Track
 from ..rosbag.wrapping_joints import find_wraps, unwrap_states
 from ..size_limits import MAX_EPISODES, MAX_VALUES, check_size
+from .catching_up import catching_up
 from .matching import Match, listed, match_columns, unused_commands
 from .names import COMMAND, OTHER, VELOCITY, as_axis, words
 from .table import Table
@@ -55,7 +56,10 @@ def read_table(table: Table, options: ReadOptions) -> Demonstrations:
             check_size(table.source, size, MAX_VALUES, "values at the task's rate")
             check_size(table.source, len(episodes) + 1, MAX_EPISODES, "episodes")
             steps = start + np.arange(count) / task.rate
-            episodes.append(_episode(tracks, steps, task, notes, table.source))
+            states, actions = _episode(tracks, steps, task, notes, table.source)
+            first = catching_up((states, actions), task)
+            notes.add("first steps left out, in which the arm caught up with its target: #", first)
+            episodes.append((states[first:], actions[first:]))
             labels.append(table.labels.get(int(table.episodes[rows[0]]), EpisodeLabel()))
     if not episodes:
         raise InputError(

@@ -55,6 +55,6 @@ CASES = {
     "narrow_cube": Case("pick_place", taught={"width": [0.025] * 2}, run={"width": [0.023] * 2}),
     "missed_grasp": Case("pick_place", run={"missed_grasp": 0.03}),
     "peg": Case("peg", 95, is_ablated=True),
-    "peg_velocity": Case("peg_velocity", 95, is_ablated=True),
+    "peg_velocity": Case("peg_velocity", 95),
     "three_picks": Case("three_picks", 90, is_ablated=True),
 }
