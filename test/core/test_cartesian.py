@@ -140,3 +140,25 @@ def test_an_observed_goal_is_measured_from_its_entity():
 def test_mistakes_in_a_task_are_named(change, message):
     with pytest.raises(InputError, match=message):
         hand_task("position", **change)
+
+
+def test_two_arms_with_128_observed_and_64_commanded_values():
+    entities = {side: {"kind": "pose3"} for side in ("left", "right")}
+    actions = {side: {"kind": "position", "low": [-9] * 3, "high": [9] * 3} for side in entities}
+    for side in "left_fingers", "right_fingers":
+        entities[side] = {"kind": "vector", "joints": [f"j{number}" for number in range(25)]}
+        actions[side] = {"kind": "gripper", "low": [-9] * 25, "high": [9] * 25}
+    entities |= {f"part{n}": {"kind": "pose3" if n < 7 else "point3"} for n in range(12)}
+    content = {"name": "t", "rate": RATE, "entities": entities, "robot": "left", "actions": actions}
+    task, random = convert_task(content, "t"), np.random.default_rng(0)
+    assert (task.state_size, task.action_size) == (128, 64)
+    states = random.normal(size=128) + np.outer(np.linspace(0, 0.3, 30), random.normal(size=128))
+    demos = Demonstrations.from_episodes([(states, np.roll(states, -1, 0)[:, :64])] * 2, RATE)
+    demos.actions[[29, 59]] = states[-1, :64]
+    recipe = load_recipe("default", task, {"training": {"steps": 60, "batch": 32}})
+    step = Controller(train(task, demos, recipe)).step(states[0])
+    shown = demos.without_flips(task).actions[0]
+    assert not step.done and np.abs(step.action - shown).max() < 0.2
+    entities["more"] = {"kind": "point"}
+    with pytest.raises(InputError, match="at most 128 observed and 64 commanded"):
+        convert_task(content, "t")

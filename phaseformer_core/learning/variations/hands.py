@@ -24,9 +24,13 @@ class Hands:
             for part in task.parts
             for name in task.passive
             if part.entity.coordinates == task.entities[name].coordinates > 0
+            and not part.kind.in_body_frame
         ]
         self._carried = [self._is_carried(*pair) for pair in self.pairs]
-        self._shifts = bool(shift and self.pairs and not task.frame)
+        # A goal that is not observed would not move with its scene.
+        self._shifts = bool(
+            shift and self.pairs and not (task.frame or (task.goal and task.goal.states))
+        )
         if self._shifts:
             self._spread, self._unheeded = (
                 shift * self._hand_spread(phases),
@@ -35,12 +39,14 @@ class Hands:
             self._varies = np.ptp(contacts.demos.states, axis=0) > 0
 
     def apply(self, scenes: Scenes, rows: np.ndarray, random: np.random.Generator) -> None:
-        contacts, shifts = self._contacts, scenes.shifts
+        """Places are moved outright, since a planar pose's tangent is along its own axes."""
+        contacts, windows = self._contacts, scenes.windows
         for (hand, name), is_carried in zip(self.pairs, self._carried, strict=True):
-            shifts[:, contacts.places[name]] += scenes.errors[:, hand] * is_carried[rows, None]
+            carried = scenes.errors[:, hand] * is_carried[rows, None]
+            windows[..., contacts.places[name]] += carried[:, None]
         if self._shifts:
-            noise = random.standard_normal(shifts.shape, np.float32)
-            shifts += noise * self._unheeded * (contacts.to_go[rows, None] > 0)
+            noise = random.standard_normal(scenes.shifts.shape, np.float32)
+            windows += (noise * self._unheeded * (contacts.to_go[rows, None] > 0))[:, None]
             spread = self._spread[rows]
             self._move_scene(scenes, spread * random.standard_normal(spread.shape))
 
@@ -69,7 +75,7 @@ class Hands:
         task, size = self._contacts.task, shift.shape[1]
         for name, entity in task.entities.items():
             if entity.coordinates == size and self._varies[task.place_columns(name)].any():
-                scenes.shifts[:, task.place_columns(name)] += shift
+                scenes.windows[..., task.place_columns(name)] += shift[:, None]
         for part in task.parts:
             moves = self._varies[task.place_columns(part.name)].any()
             if part.entity.coordinates == size and part.kind.is_target and moves:
