@@ -78,7 +78,7 @@ def check(
     tried = chosen if len(chosen) else np.arange(len(tested))
 
     def miss(trial: Trial) -> float | None:
-        return aims and aims.miss(tried, trial.runs)
+        return aims.miss(tried, trial.runs) if aims else None
 
     def judge(trial: Trial) -> str:
         is_blind = (miss(trial) or 0) > BLIND
