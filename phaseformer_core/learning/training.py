@@ -61,7 +61,7 @@ def train(
     demos, routes, scales = tables.examples, tables.example_ways, teaching.scales
     demos, objects = _objects(task, demos, recipe, scales)
     examples = transferred(task, demos, scales, recipe.augmentation.transfer)
-    recipe = sized_for(recipe, demos, examples.is_aligned)
+    recipe = sized_for(recipe, task, demos, examples.is_aligned)
     order = np.random.default_rng(seed).permutation(len(demos))
     count = int(np.ceil(recipe.training.validation * len(demos))) * (len(demos) > 1)
     sampler_of = partial(Sampler, task, routes, recipe, scales, objects.near)

@@ -127,7 +127,7 @@ def test_a_trackers_noise_is_measured_and_taken_out():
 
 def test_little_data_gets_a_smaller_network_unless_one_is_asked_for():
     def sized(count, changes=None):
-        return sized_for(load_recipe("default", GANTRY, changes), picks(0, count), True)
+        return sized_for(load_recipe("default", GANTRY, changes), GANTRY, picks(0, count), True)
 
     assert (sized(10).network.backbone, sized(100).network.backbone) == ("mlp", "residual")
     assert sized(10).training.steps < sized(100).training.steps
