@@ -6,11 +6,11 @@ import numpy as np
 from scipy.ndimage import binary_closing, uniform_filter1d
 
 from ..datasets.demonstrations import Demonstrations
+from ..noise import noise_of
 from ..response.fitting import replayed
 from ..routes.scales import Scales
 from ..routes.trajectory import distance_along, runs_of
 from ..task import Task
-from .tracker_noise import noise_of
 
 WINDOW = 0.5  # lengths of the robot's travel, over whose time an object's motion is measured
 LEAST_MOTION = 0.04  # of the largest extent of any object, within that time

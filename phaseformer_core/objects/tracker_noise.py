@@ -9,15 +9,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..datasets.demonstrations import Demonstrations
+from ..noise import noise_of
 from ..task import Task
 
 SMOOTHING = 2.0  # steps, the σ of the filter
 FAINT = 0.002  # of an entity's largest range; less noise is left as it is
-
-
-def noise_of(values: np.ndarray) -> np.ndarray:
-    """By column, σ. The median |second difference| of white noise is 1.65 σ."""
-    return np.median(np.abs(np.diff(values, 2, axis=0)), axis=0) / 1.65
 
 
 def denoised(task: Task, demos: Demonstrations) -> tuple[Demonstrations, np.ndarray]:

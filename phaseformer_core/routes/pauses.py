@@ -8,6 +8,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 from scipy.special import bdtrc
 
 from ..datasets.demonstrations import Demonstrations
+from ..noise import noise_of
 from ..task import Task
 from .trajectory import KNOTS, Metric, Trajectory, runs_of
 
@@ -80,7 +81,7 @@ def _is_idle(trajectory: Trajectory, points: np.ndarray, metric: Metric) -> np.n
     span = max(round(WINDOW * rate), 1)
     means = np.pad(uniform_filter1d(points, span, axis=0), ((span, span), (0, 0)), "edge")
     speeds = np.linalg.norm(means[2 * span :] - means[: -2 * span], axis=1) * rate / (2 * span)
-    noise = np.linalg.norm(np.median(np.abs(np.diff(points, 2, axis=0)), axis=0)) / 1.65
+    noise = np.linalg.norm(noise_of(points))
     still = speeds <= 2 * IDLE * typical + 2.5 * noise * rate / span**1.5
     # A turning point is still for an instant. A true rest is so for longer, and its edges were
     # blurred by the window.

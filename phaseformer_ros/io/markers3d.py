@@ -1,13 +1,13 @@
 """A task's world in 3-D as RViz markers."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from geometry_msgs.msg import Point, Quaternion, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from phaseformer_core.localisation.transforms import quaternion_of
 from phaseformer_core.sims.scene3d import Scene3D
 from phaseformer_core.sims.solids import Solid
 
@@ -39,18 +39,9 @@ def _marker(solid: Solid, kind: int, half_sides: np.ndarray, along: float = 0.0)
     marker.color = ColorRGBA(**_fields("rgba", solid.colour))
     marker.scale = Vector3(**_fields("xyz", 2 * half_sides))
     marker.pose.position = Point(**_fields("xyz", solid.position + along * solid.rotation[:, 2]))
-    marker.pose.orientation = Quaternion(**_fields("xyzw", _quaternion(solid.rotation)))
+    marker.pose.orientation = Quaternion(**_fields("xyzw", quaternion_of(solid.rotation)))
     return marker
 
 
-def _fields(names: str, values: np.ndarray) -> dict[str, float]:
+def _fields(names: str, values: Iterable[float]) -> dict[str, float]:
     return dict(zip(names, map(float, values), strict=True))
-
-
-def _quaternion(rotation: np.ndarray) -> np.ndarray:
-    """A rotation's matrix gives 4 q qᵀ, whose largest row is the most exact multiple of q."""
-    trace, skew = rotation.trace(), (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-    upper = np.column_stack([rotation + rotation.T + (1 - trace) * np.eye(3), skew])
-    outer = np.vstack([upper, np.append(skew, 1 + trace)])
-    row = outer[outer.diagonal().argmax()]
-    return row / math.hypot(*row)

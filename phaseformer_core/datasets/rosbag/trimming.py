@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...noise import noise_of
 from ...task import Entity, Task
 from ..notes import Notes
 from .discontinuities import change_sizes
@@ -34,7 +35,7 @@ def noise_floor(track: Track, entity: Entity, unit: float) -> np.ndarray:
     floor[: entity.space.lengths] /= unit
     if len(track.times) < 3:
         return floor
-    return np.maximum(floor, 8 * np.median(np.abs(np.diff(track.values, 2, axis=0)), axis=0) / 1.65)
+    return np.maximum(floor, 8 * noise_of(track.values))
 
 
 def trim_idle(steps: Steps, still: np.ndarray, task: Task) -> Steps:
